@@ -45,10 +45,11 @@ driver-image-test: ## Build, sign and push AMD driver images on loopback; needs 
 conformance: ## Check agreement with the vendors, against the data set in SHARED
 	cargo test --locked --test conformance
 
-lint: binaries ## Check formatting, Rust, shell scripts, the chart and config/; needs shellcheck
+lint: binaries ## Check formatting, Rust, dependencies, shell scripts, the chart and config/; needs cargo-deny and shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --test conformance -- -D warnings
+	cargo deny --locked --workspace check --deny warnings licenses bans
 	shellcheck $$(git ls-files '*.sh' .ci/run)
 	$(WITH_HELM) helm lint --strict charts/gpu-operator
 	$(WITH_HELM) config/generate.sh --check
