@@ -3,6 +3,7 @@
 
 KEEP ?=
 NODES ?= 1000
+VENDOR ?= nvidia
 IMAGE ?= gpu-operator:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/gpu-operator/Chart.yaml)
 PLATFORMS ?=
 BUILDER ?= $(shell for name in docker podman buildah; do $$name info >/dev/null 2>&1 && echo $$name && break; done)
@@ -13,8 +14,10 @@ export RUST_TEST_THREADS ?= 3
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 WITH_HELM := tools="$$($(TARGET)/debug/tools)" && PATH="$$tools:$$PATH"
+BENCH := $(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator
+WITH_RIVAL := $(if $(RIVAL),--rival '$(RIVAL)' --rival-crds '$(RIVAL_CRDS)')
 
-.PHONY: help demo image test e2e driver-image-test conformance lint generate schedules bench binaries
+.PHONY: help demo image test e2e driver-image-test conformance lint generate schedules bench bench-scale soak release binaries
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -61,13 +64,24 @@ generate: binaries ## Rewrite the CRDs from the Rust types, and config/ from the
 schedules: ## Drive the planner through a million random schedules, or SCHEDULES of them
 	SCHEDULES=$(SCHEDULES_TO_RUN) cargo test --locked --profile schedules --test schedules
 
+bench: release ## Measure a fleet of NODES nodes, an upgrade, repairs and the agent; RIVAL= RIVAL_CRDS= compares
+	@$(BENCH) $(WITH_RIVAL) fleet --nodes $(NODES) --vendor $(VENDOR)
+ifeq ($(VENDOR),nvidia)
+	@$(BENCH) $(WITH_RIVAL) upgrade
+	@$(BENCH) repair --nodes $(NODES)
+	@$(BENCH) agent
+endif
+
+bench-scale: release ## Measure many policies, kernels and pods, joins, a relist, and an upgrade of 1,000 nodes
+	@$(BENCH) scale --nodes $(NODES)
+	@$(BENCH) upgrade --nodes 1000 --parallel 100 --bystanders 0
+
+soak: release ## Read the operator's memory during 30 minutes of churn
+	@$(BENCH) soak
+
 # Here -p is wanted: it leaves out the testbed's features, as the image's build does.
-bench: binaries ## Measure the release build on a fleet of NODES nodes, in an upgrade of 100, in repairs, and as the agent
+release: binaries
 	cargo build --locked --release -p gpu-operator
-	@$(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator fleet --nodes $(NODES)
-	@$(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator upgrade
-	@$(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator repair --nodes $(NODES)
-	@$(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator agent
 
 binaries:
 	cargo build --locked

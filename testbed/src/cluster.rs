@@ -70,6 +70,11 @@ impl Cluster {
         self.plane.ensure_running().with_context(|| format!("while waiting for {what}"))
     }
 
+    /// Kills the API server and starts another, to which every open watch is too old to resume.
+    pub async fn restart_api_server(&self) -> Result<()> {
+        self.plane.start_api_server().await.map(drop)
+    }
+
     /// Every request that `user` has made, oldest first. A watch counts once.
     pub fn requests(&self, user: &str) -> Result<Vec<Request>> {
         audit::requests(&self.plane.audit_log(), user)

@@ -1,5 +1,6 @@
 //! Runs etcd, the API server, the controller manager and the scheduler.
 
+use std::collections::BTreeMap;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,6 +9,7 @@ use std::sync::Mutex;
 use anyhow::{Result, bail};
 use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::{Api, Client};
+use serde_json::{Value, json};
 
 use crate::credentials::{self, ADMIN, Credentials, SYSTEM};
 use crate::port::Port;
@@ -38,8 +40,7 @@ pub enum Nodes {
 
 pub struct ControlPlane {
     // Fields drop in order: the processes go before their directory.
-    controller_manager: Mutex<Option<Process>>,
-    servers: Mutex<Vec<Process>>,
+    servers: Mutex<BTreeMap<&'static str, Process>>,
     port: Port,
     nodes: Nodes,
     pub tools: &'static Tools,
@@ -67,7 +68,6 @@ impl ControlPlane {
     async fn try_start(tools: &'static Tools, nodes: Nodes) -> Result<Self> {
         let scope = Scope::new()?;
         let plane = Self {
-            controller_manager: Mutex::default(),
             servers: Mutex::default(),
             port: Port::reserve()?,
             nodes,
@@ -79,16 +79,14 @@ impl ControlPlane {
         for user in [ADMIN, SYSTEM] {
             std::fs::write(plane.kubeconfig_path(user), plane.kubeconfig(&plane.credentials.token(user)))?;
         }
-        let client = credentials::client(&plane.kubeconfig_path(SYSTEM)).await?;
 
         plane.run("etcd", plane.etcd())?;
         let socket = plane.scope.dir().join(ETCD_SOCKET);
         plane.wait_until("etcd", async || Ok(UnixStream::connect(&socket).map(drop)?)).await?;
-        plane.run("kube-apiserver", plane.api_server())?;
-        plane.wait_until("the API server", async || api_server_ready(&client).await).await?;
+        let client = plane.start_api_server().await?;
         if nodes != Nodes::None {
             plane.run("kube-scheduler", plane.component(&tools.scheduler))?;
-            *plane.controller_manager.lock().unwrap() = Some(plane.spawn_controller_manager()?);
+            plane.restart_controller_manager()?;
             let accounts = Api::<ServiceAccount>::namespaced(client, "default");
             plane
                 .wait_until("the controllers", async || Ok(accounts.get("default").await.map(drop)?))
@@ -102,8 +100,16 @@ impl ControlPlane {
     }
 
     pub fn kubeconfig(&self, token: &str) -> String {
+        self.kubeconfig_for(&self.url(), json!({"token": token}))
+    }
+
+    pub fn kubeconfig_for(&self, url: &str, login: Value) -> String {
+        credentials::kubeconfig(url, &self.scope.dir().join("tls.crt"), login)
+    }
+
+    pub fn url(&self) -> String {
         let (host, port) = self.address();
-        credentials::kubeconfig(&format!("{host}:{port}"), &self.scope.dir().join("tls.crt"), token)
+        format!("https://{host}:{port}")
     }
 
     fn address(&self) -> (&str, u16) {
@@ -119,16 +125,22 @@ impl ControlPlane {
 
     /// The garbage collector looks for new kinds when it starts, and then only every 30 seconds.
     pub fn restart_controller_manager(&self) -> Result<()> {
-        if let Some(process) = self.controller_manager.lock().unwrap().as_mut() {
-            process.kill();
-            *process = self.spawn_controller_manager()?;
+        match self.nodes {
+            Nodes::None => Ok(()),
+            Nodes::Simulated | Nodes::Real => self.run("kube-controller-manager", self.controller_manager()),
         }
-        Ok(())
+    }
+
+    /// Kills the one that runs, if one does.
+    pub async fn start_api_server(&self) -> Result<Client> {
+        self.run("kube-apiserver", self.api_server())?;
+        let client = credentials::client(&self.kubeconfig_path(SYSTEM)).await?;
+        self.wait_until("the API server", async || api_server_ready(&client).await).await?;
+        Ok(client)
     }
 
     pub fn ensure_running(&self) -> Result<()> {
-        self.servers.lock().unwrap().iter_mut().try_for_each(Process::ensure_running)?;
-        self.controller_manager.lock().unwrap().iter_mut().try_for_each(Process::ensure_running)
+        self.servers.lock().unwrap().values_mut().try_for_each(Process::ensure_running)
     }
 
     /// Waits for `check` to pass, and gives up as soon as a server has died.
@@ -137,8 +149,11 @@ impl ControlPlane {
         self.ensure_running()
     }
 
-    fn run(&self, name: &str, mut command: Command) -> Result<()> {
-        self.servers.lock().unwrap().push(self.scope.spawn(name, &mut command)?);
+    /// In place of any earlier process of that name.
+    fn run(&self, name: &'static str, mut command: Command) -> Result<()> {
+        let mut servers = self.servers.lock().unwrap();
+        servers.remove(name);
+        servers.insert(name, self.scope.spawn(name, &mut command)?);
         Ok(())
     }
 
@@ -154,6 +169,7 @@ impl ControlPlane {
         command.args([
             "--data-dir=etcd",
             "--unsafe-no-fsync",
+            "--quota-backend-bytes=8000000000",
             "--enable-grpc-gateway=false",
             "--heartbeat-interval=10",
             "--election-timeout=100",
@@ -196,8 +212,8 @@ impl ControlPlane {
             "--audit-log-maxsize=100000",
         ]);
         if self.nodes == Nodes::None {
-            // No controller would take the not-ready taint off a new node.
-            command.arg("--disable-admission-plugins=TaintNodesByCondition");
+            // No controller would take the not-ready taint off a new node, or make a default service account.
+            command.arg("--disable-admission-plugins=TaintNodesByCondition,ServiceAccount");
         }
         command
     }
@@ -211,7 +227,7 @@ impl ControlPlane {
         command
     }
 
-    fn spawn_controller_manager(&self) -> Result<Process> {
+    fn controller_manager(&self) -> Command {
         let mut command = self.component(&self.tools.controller_manager);
         command.arg(format!("--controllers={CONTROLLERS}")).args([
             "--root-ca-file=tls.crt",
@@ -221,7 +237,7 @@ impl ControlPlane {
             "--node-startup-grace-period=8760h",
             "--node-monitor-period=1s",
         ]);
-        self.scope.spawn("kube-controller-manager", &mut command)
+        command
     }
 }
 

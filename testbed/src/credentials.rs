@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::control_plane::SERVICE_HOST;
@@ -42,13 +42,13 @@ impl Credentials {
     }
 }
 
-pub fn kubeconfig(address: &str, certificate: &Path, token: &str) -> String {
-    let cluster = json!({"server": format!("https://{address}"), "certificate-authority": certificate});
+pub fn kubeconfig(url: &str, certificate: &Path, login: Value) -> String {
+    let cluster = json!({"server": url, "certificate-authority": certificate});
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": "testbed", "cluster": cluster}],
-        "users": [{"name": "testbed", "user": {"token": token}}],
+        "users": [{"name": "testbed", "user": login}],
         "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": "testbed"}}],
         "current-context": "testbed",
     });

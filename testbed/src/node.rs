@@ -16,7 +16,7 @@ const NFD: &str = "feature.node.kubernetes.io";
 const PADDED_LABELS: usize = 90;
 const PADDED_IMAGES: usize = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Vendor {
     Nvidia,
     Amd,
@@ -58,11 +58,15 @@ pub struct Node {
 
 impl Node {
     pub fn nvidia(name: impl Into<String>) -> Self {
-        Self { vendor: Some(Vendor::Nvidia), ..Self::cpu(name) }
+        Self::of(Vendor::Nvidia, name)
     }
 
     pub fn amd(name: impl Into<String>) -> Self {
-        Self { vendor: Some(Vendor::Amd), ..Self::cpu(name) }
+        Self::of(Vendor::Amd, name)
+    }
+
+    pub fn of(vendor: Vendor, name: impl Into<String>) -> Self {
+        Self { vendor: Some(vendor), ..Self::cpu(name) }
     }
 
     pub fn cpu(name: impl Into<String>) -> Self {

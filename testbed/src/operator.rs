@@ -5,6 +5,8 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
+use serde_json::json;
 
 use crate::credentials::OPERATOR_ADMIN;
 use crate::port::Port;
@@ -13,16 +15,12 @@ use crate::wait::TIMED_OUT;
 use crate::{Cluster, wait_for};
 
 const ACCOUNT: &str = "gpu-operator";
+const TOKEN_FILE: &str = "token";
+const CLOCK_FILE: &str = "clock-shift";
+const CLOCK_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/preload/clock.rs");
 const LOG_LINES_ON_FAILURE: usize = 200;
 /// `/proc` counts time in ticks of 1/100 s.
 const TICK: Duration = Duration::from_millis(10);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Identity {
-    /// The service account `gpu-operator` in the operator's namespace, which must exist.
-    ServiceAccount,
-    Admin,
-}
 
 /// A running `gpu-operator run`, killed when dropped. Dropped during a panic, or after a wait has timed out,
 /// it prints the end of its log.
@@ -43,36 +41,90 @@ impl Operator {
         namespace: &str,
         args: &[&str],
     ) -> Result<Self> {
-        Self::start_as(Identity::ServiceAccount, cluster, binary, namespace, args, &[]).await
+        Self::start_at(&cluster.plane.url(), cluster, binary.as_ref(), namespace, args).await
     }
 
-    /// [`Operator::start`] with a chosen identity and more environment variables.
-    pub async fn start_as(
-        identity: Identity,
+    /// [`Operator::start`] with another way to the API server, such as a [`Proxy`](crate::Proxy).
+    pub async fn start_at(
+        url: &str,
         cluster: &Cluster,
-        binary: impl AsRef<Path>,
+        binary: &Path,
         namespace: &str,
         args: &[&str],
-        env: &[(&str, &str)],
     ) -> Result<Self> {
-        let (user, token) = match identity {
-            Identity::Admin => (OPERATOR_ADMIN.to_owned(), cluster.plane.credentials.token(OPERATOR_ADMIN)),
-            Identity::ServiceAccount => {
-                let create = ["create", "token", ACCOUNT, "--namespace", namespace, "--duration=720h"];
-                (format!("system:serviceaccount:{namespace}:{ACCOUNT}"), cluster.kubectl(&create).await?)
-            }
-        };
+        let user = format!("system:serviceaccount:{namespace}:{ACCOUNT}");
+        let token = cluster.operator_token(namespace).await?;
+        Self::spawn(url, cluster, binary, namespace, (user, &token), |command, metrics, probes| {
+            command.args(["run", "--metrics-bind-address", &metrics.address()]);
+            command.args(["--health-probe-bind-address", &probes.address()]).args(args);
+        })
+    }
+
+    /// Starts somebody else's operator as an administrator, with no arguments. It has no probes or metrics.
+    pub fn start_rival(cluster: &Cluster, binary: &Path, namespace: &str) -> Result<Self> {
+        let token = cluster.plane.credentials.token(OPERATOR_ADMIN);
+        let identity = (OPERATOR_ADMIN.to_owned(), token.as_str());
+        Self::spawn(&cluster.plane.url(), cluster, binary, namespace, identity, |_, _, _| {})
+    }
+
+    fn spawn(
+        url: &str,
+        cluster: &Cluster,
+        binary: &Path,
+        namespace: &str,
+        (user, token): (String, &str),
+        add_args: impl FnOnce(&mut Command, &Port, &Port),
+    ) -> Result<Self> {
         let (scope, metrics, probes) = (Scope::new()?, Port::reserve()?, Port::reserve()?);
-        let mut command = scope.local_command(binary.as_ref());
+        // In a file, as a pod has it.
+        let login = json!({"tokenFile": scope.write(TOKEN_FILE, token)?});
+        let mut command = scope.local_command(binary);
+        add_args(&mut command, &metrics, &probes);
         command
-            .args(["run", "--metrics-bind-address", &metrics.address()])
-            .args(["--health-probe-bind-address", &probes.address()])
-            .args(args)
-            .env("KUBECONFIG", scope.write("kubeconfig", cluster.plane.kubeconfig(token.trim()))?)
-            .env("OPERATOR_NAMESPACE", namespace)
-            .envs(env.iter().copied());
+            .env("KUBECONFIG", scope.write("kubeconfig", cluster.plane.kubeconfig_for(url, login))?)
+            .env("OPERATOR_NAMESPACE", namespace);
         let process = scope.spawn("operator", &mut command)?;
         Ok(Self { process, command, user, metrics, probes, scope })
+    }
+
+    /// Replaces its token in one step, as the kubelet does.
+    pub fn set_token(&self, token: &str) -> Result<()> {
+        self.replace_file(TOKEN_FILE, token)
+    }
+
+    /// Restarts the process with a wall clock that [`Operator::shift_clock`] can move.
+    pub fn restart_with_loose_clock(&mut self) -> Result<()> {
+        let library = self.scope.dir().join("clock.so");
+        let mut rustc = Command::new(Path::new(env!("CARGO")).with_file_name("rustc"));
+        rustc.args(["--edition=2024", "--crate-type=cdylib", CLOCK_SOURCE, "-o"]).arg(&library);
+        ensure!(rustc.status()?.success(), "cannot compile {CLOCK_SOURCE}");
+        self.command.env("LD_PRELOAD", library).env("CLOCK_SHIFT", self.scope.dir().join(CLOCK_FILE));
+        self.restart()
+    }
+
+    /// Puts its wall clock this far ahead of the true time.
+    pub fn shift_clock(&self, shift: SignedDuration) -> Result<()> {
+        self.replace_file(CLOCK_FILE, &shift.as_secs().to_string())
+    }
+
+    fn replace_file(&self, name: &str, contents: &str) -> Result<()> {
+        Ok(std::fs::rename(self.scope.write("next", contents)?, self.scope.dir().join(name))?)
+    }
+
+    /// Starts the process again if it has exited, as the kubelet would. Says whether it had.
+    pub fn revive(&mut self) -> Result<bool> {
+        self.process.exit_status()?.map(|_| self.restart()).transpose().map(|restarted| restarted.is_some())
+    }
+
+    /// Awaits `work`, and fails with the end of the log if the process exits first.
+    pub async fn during<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let exits = async {
+            loop {
+                self.process.ensure_running()?;
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        };
+        tokio::select! { outcome = work => outcome, outcome = exits => outcome }
     }
 
     /// Its name for [`Cluster::requests`].
@@ -145,6 +197,10 @@ impl Operator {
         self.process.peak_rss()
     }
 
+    pub fn rss(&self) -> Result<u64> {
+        self.process.rss()
+    }
+
     /// The user and system time of the running process.
     pub fn cpu_time(&self) -> Result<Duration> {
         let stat = self.process.proc_file("stat")?;
@@ -153,6 +209,14 @@ impl Operator {
         let ticks: Result<u32, _> =
             after_name.split_whitespace().skip(11).take(2).map(str::parse::<u32>).sum();
         Ok(TICK * ticks?)
+    }
+}
+
+impl Cluster {
+    /// A new token for the operator's service account.
+    pub async fn operator_token(&self, namespace: &str) -> Result<String> {
+        let create = ["create", "token", ACCOUNT, "--namespace", namespace, "--duration=720h"];
+        Ok(self.kubectl(&create).await?.trim().to_owned())
     }
 }
 

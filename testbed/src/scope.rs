@@ -126,9 +126,17 @@ impl Process {
 
     /// The largest resident size so far, in bytes.
     pub fn peak_rss(&self) -> Result<u64> {
+        self.memory("VmHWM:")
+    }
+
+    pub fn rss(&self) -> Result<u64> {
+        self.memory("VmRSS:")
+    }
+
+    fn memory(&self, field: &str) -> Result<u64> {
         let status = self.proc_file("status")?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-        Ok(peak.with_context(|| format!("{} has exited", self.name))?.parse::<u64>()? * 1024)
+        let size = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+        Ok(size.with_context(|| format!("{} has exited", self.name))?.parse::<u64>()? * 1024)
     }
 
     pub fn proc_file(&self, name: &str) -> Result<String> {

@@ -56,6 +56,16 @@ pub fn job(name: &str, vendor: Vendor, nodes: &[impl AsRef<str>]) -> Value {
     })
 }
 
+/// A pod with no GPU and no controller, bound to `node`.
+pub fn bystander(node: &str, index: usize) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": format!("bystander-{node}-{index}"), "labels": {"app": "bystander"}},
+        "spec": {"nodeName": node, "containers": [{"name": "main", "image": "registry.example/workloads/bystander:v1"}]},
+    })
+}
+
 /// A PodDisruptionBudget over the pods of the workload `app`.
 pub fn disruption_budget(name: &str, app: &str, max_unavailable: u32) -> Value {
     json!({

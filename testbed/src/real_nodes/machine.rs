@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
 use super::{Host, SOURCES, registry, write};
-use crate::control_plane::{ControlPlane, SERVICE_HOST};
+use crate::control_plane::ControlPlane;
 use crate::credentials::{self, SYSTEM};
 use crate::scope::Process;
 
@@ -75,7 +76,7 @@ fn write_etc(plane: &ControlPlane, etc: &Path) -> Result<()> {
     write(&etc.join("os-release"), OS_RELEASE)?;
     write(&etc.join("kubernetes/ca.crt"), fs::read(plane.scope.dir().join("tls.crt"))?)?;
     let token = plane.credentials.token(SYSTEM);
-    let kubeconfig = credentials::kubeconfig(SERVICE_HOST, Path::new("ca.crt"), &token);
+    let kubeconfig = credentials::kubeconfig(&plane.url(), Path::new("ca.crt"), json!({"token": token}));
     write(&etc.join("kubernetes/kubeconfig"), kubeconfig)?;
     for name in registry::STANDS_IN_FOR {
         write(&etc.join(format!("containerd/certs.d/{name}/hosts.toml")), registry::hosts_toml())?;

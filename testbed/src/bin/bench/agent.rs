@@ -6,7 +6,8 @@ use anyhow::Result;
 use testbed::policy::{CHART, NAMESPACE};
 use testbed::{Agent, Cluster, Machine, Node};
 
-use crate::usage::{mebibytes, row};
+use crate::report::Figure::Memory;
+use crate::report::row;
 
 /// The Node is read once in 30 scans.
 const READS: usize = 3;
@@ -27,6 +28,6 @@ pub async fn run(binary: &Path) -> Result<()> {
     };
     cluster.wait_for("the agent's scans", async || Ok(count("get")? > READS)).await?;
     row("Node writes", count("patch")?);
-    row("Peak memory", mebibytes(agent.peak_rss()?));
+    row("Peak memory", Memory(agent.peak_rss()?));
     Ok(())
 }

@@ -13,7 +13,9 @@ use testbed::policy::{CHART, NAMESPACE};
 use testbed::{Cluster, Node, Operator};
 use tokio::time::sleep;
 
-use crate::usage::{AFTERMATH, peak_memory, row};
+use crate::report::Figure::Memory;
+use crate::report::row;
+use crate::usage::AFTERMATH;
 
 const FAULTS: usize = 5;
 const TAINT: &str = "nvidia-gpu-unhealthy";
@@ -42,7 +44,7 @@ pub async fn run(binary: &Path, count: usize) -> Result<()> {
     }
     times.sort();
     row("Fault to taint", format!("{} ms, at most {} ms", times[FAULTS / 2], times[FAULTS - 1]));
-    row("Peak memory", peak_memory(&operator)?);
+    row("Peak memory", Memory(operator.peak_rss()?));
     Ok(())
 }
 

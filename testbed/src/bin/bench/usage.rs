@@ -1,7 +1,6 @@
-//! Reads and prints what the operator has used.
+//! Reads what the operator has used.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -30,7 +29,11 @@ impl Usage {
     }
 
     pub fn writes_to(&self, resource: &str) -> usize {
-        self.requests.iter().filter(|request| request.is_write() && request.resource == resource).count()
+        self.count(|request| request.is_write() && request.resource == resource)
+    }
+
+    pub fn count(&self, counts: impl Fn(&Request) -> bool) -> usize {
+        self.requests.iter().filter(|request| counts(request)).count()
     }
 
     pub fn by_verb_and_resource(&self) -> BTreeMap<String, usize> {
@@ -43,24 +46,4 @@ impl Usage {
         }
         counts
     }
-}
-
-pub fn row(name: &str, value: impl Display) {
-    println!("  {name:38}{value}");
-}
-
-pub fn seconds(time: Duration) -> String {
-    format!("{:.2} s", time.as_secs_f64())
-}
-
-pub fn per_node(count: usize, nodes: usize) -> String {
-    format!("{count} ({:.2} a node)", count as f64 / nodes as f64)
-}
-
-pub fn peak_memory(operator: &Operator) -> Result<String> {
-    Ok(mebibytes(operator.peak_rss()?))
-}
-
-pub fn mebibytes(bytes: u64) -> String {
-    format!("{:.1} MiB", bytes as f64 / (1024.0 * 1024.0))
 }
