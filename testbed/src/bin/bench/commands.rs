@@ -25,7 +25,7 @@ pub async fn run(binary: &Path, cluster: &Cluster, mut policy: Value) -> Result<
         "images -f policy.yaml",
         "diff -f policy.yaml",
         "status",
-        "report",
+        "report -",
         "upgrade resume",
     ];
     for line in lines {
