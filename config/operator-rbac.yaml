@@ -18,12 +18,12 @@ metadata:
     app.kubernetes.io/instance: "gpu-operator"
 rules:
   # Follow NVIDIA's policies and report on them. A spec is never written.
-  - {apiGroups: [nvidia.com], resources: [clusterpolicies, nvidiadrivers], verbs: [get, list, watch]}
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies, nvidiadrivers], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies/status, nvidiadrivers/status], verbs: [patch]}
   # Register the container toolkit's runtimes.
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch, create, patch, delete]}
   # Follow AMD's policies, report on them, and remove the finalizer that AMD's operator leaves. A spec is never written.
-  - {apiGroups: [amd.com], resources: [deviceconfigs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [amd.com], resources: [deviceconfigs], verbs: [list, watch, patch]}
   - {apiGroups: [amd.com], resources: [deviceconfigs/status], verbs: [patch]}
   # On OpenShift, learn its version, its proxy and the Driver Toolkit's images.
   - {apiGroups: [config.openshift.io], resources: [clusterversions, proxies], resourceNames: [version, cluster], verbs: [list, watch]}
@@ -35,7 +35,7 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # Tell whether a pod's claim is for a GPU.
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
-  # Make its own namespace a driver's second owner, and set Pod Security labels on it.
+  # Make its own namespace a driver's second owner, set Pod Security labels on it, and note where else drivers run.
   - {apiGroups: [""], resources: [namespaces], resourceNames: ["gpu-operator"], verbs: [get, list, watch, patch]}
   # Notice a CRD that is installed later.
   - apiGroups: [apiextensions.k8s.io]
@@ -73,8 +73,8 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
   # Notice that the vendor's own operator is still running.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
-  # Record events on objects in this namespace.
-  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # Record events on objects in this namespace, and learn why a DaemonSet's pods are refused.
+  - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -86,7 +86,8 @@ metadata:
     app.kubernetes.io/instance: "gpu-operator"
 rules:
   # Elect a leader.
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [gpu-operator], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

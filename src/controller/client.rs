@@ -3,9 +3,13 @@
 use std::time::Duration;
 
 use kube::api::{ApiResource, GetParams, Patch, PatchParams, PostParams};
+use kube::client::ClientBuilder;
+use kube::client::retry::RetryPolicy;
 use kube::core::{GroupVersion, Request};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tower::buffer::BufferLayer;
+use tower::retry::RetryLayer;
 
 use crate::fleet::{FIELD_MANAGER, Key, Kind};
 
@@ -32,6 +36,28 @@ impl Error {
     pub fn leaves_doubt(&self) -> bool {
         self.code().is_none_or(|code| code >= 500)
     }
+
+    /// How long the API server asks to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let Self::Refused(status) = self else { return None };
+        let seconds = status.details.as_ref()?.retry_after_seconds;
+        (seconds > 0).then(|| Duration::from_secs(seconds.into()))
+    }
+
+    /// Why a pod may not be evicted, if the error is about the pod and not about the way to it.
+    pub fn eviction_refusal(&self) -> Option<&str> {
+        let Self::Refused(status) = self else { return None };
+        let mut causes = status.details.iter().flat_map(|details| &details.causes);
+        match (causes.find(|cause| cause.reason == "DisruptionBudget"), status.code) {
+            (Some(budget), _) => Some(&budget.message),
+            // A pod with two budgets can never be evicted, and the API server says so with 500.
+            (None, 500) if status.message.contains("PodDisruptionBudget") => Some(&status.message),
+            // Webhooks refuse with any code, 429 included.
+            (None, _) if status.message.contains("denied the request") => Some(&status.message),
+            (None, 401 | 408 | 429 | 500..) => None,
+            (None, _) => Some(&status.message),
+        }
+    }
 }
 
 impl From<kube::Error> for Error {
@@ -47,7 +73,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 type Built = std::result::Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 #[derive(Clone)]
-pub struct Client(pub kube::Client);
+pub struct Client {
+    /// Tries again for a few seconds when the API server is too busy.
+    pub reader: kube::Client,
+    /// Never tries again: a write may be out of date by then, and a disruption budget refuses with 429.
+    pub writer: kube::Client,
+}
 
 impl Client {
     pub async fn connect() -> anyhow::Result<Self> {
@@ -55,13 +86,16 @@ impl Client {
     }
 
     pub fn new(mut config: kube::Config) -> anyhow::Result<Self> {
-        // A disruption budget refuses with 429, which the default would retry for minutes.
+        // The default would retry for minutes, and hide that a watch is down.
         config.default_retry = false;
-        Ok(Self(config.try_into()?))
+        let retries = RetryPolicy::new(Duration::from_millis(250), Duration::from_secs(2), 4, true)?;
+        let reader = ClientBuilder::try_from(config.clone())?.with_layer(&BufferLayer::new(64));
+        Ok(Self { reader: reader.with_layer(&RetryLayer::new(retries)).build(), writer: config.try_into()? })
     }
 
     pub async fn send<T: DeserializeOwned>(&self, request: Built) -> Result<T> {
-        let reply = self.0.request(request.map_err(kube::Error::BuildRequest)?);
+        let request = request.map_err(kube::Error::BuildRequest)?;
+        let reply = if request.method().is_safe() { &self.reader } else { &self.writer }.request(request);
         let late = |_| Error::Unanswered(format!("no answer within {} s", DEADLINE.as_secs()));
         Ok(tokio::time::timeout(DEADLINE, reply).await.map_err(late)??)
     }

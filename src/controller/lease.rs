@@ -11,6 +11,7 @@ use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Shared;
+use super::client::Client;
 
 pub const NAME: &str = "gpu-operator";
 /// How long a Lease must go unrenewed before another process takes it.
@@ -18,6 +19,8 @@ const DURATION: Duration = Duration::from_secs(15);
 /// How long a renewal entitles us to write. The rest of the duration is for writes to land.
 const VALIDITY: Duration = Duration::from_secs(10);
 const PERIOD: Duration = Duration::from_secs(2);
+/// For one try, so that a dead connection leaves time for another.
+const PATIENCE: Duration = Duration::from_secs(4);
 
 pub struct Election<'a> {
     shared: &'a Shared,
@@ -25,12 +28,16 @@ pub struct Election<'a> {
     identity: String,
     /// The version last seen, and since when.
     seen: Option<(String, Instant)>,
+    /// As our last write left it, which saves reading it before the next.
+    written: Option<Lease>,
 }
 
 impl<'a> Election<'a> {
-    pub fn new(shared: &'a Shared, name: &str) -> Self {
-        let api = Api::namespaced(shared.client.0.clone(), &shared.namespace);
-        Self { shared, api, identity: format!("{name}_{:x}", Timestamp::now().as_nanosecond()), seen: None }
+    pub async fn new(shared: &'a Shared, name: &str) -> anyhow::Result<Self> {
+        // A client of its own has one connection, where the shared one may have many dead ones to go through.
+        let api = Api::namespaced(Client::connect().await?.writer, &shared.namespace);
+        let identity = format!("{name}_{:x}", Timestamp::now().as_nanosecond());
+        Ok(Self { shared, api, identity, seen: None, written: None })
     }
 
     pub async fn win(&mut self) {
@@ -49,14 +56,18 @@ impl<'a> Election<'a> {
 
     /// Renews the Lease, and returns when it is lost.
     pub async fn hold(&mut self) {
+        let mut pause = PERIOD;
         while let Some(deadline) = self.shared.leads_until.get().filter(|deadline| *deadline > Instant::now())
         {
-            sleep(PERIOD).await;
-            match timeout_at(deadline, self.claim()).await {
-                Ok(Ok(true)) => {}
-                Ok(Err(error)) => tracing::warn!("cannot renew the Lease: {error}"),
-                Ok(Ok(false)) | Err(_) => return,
-            }
+            sleep(pause).await;
+            let trouble = match timeout_at(deadline.min(Instant::now() + PATIENCE), self.claim()).await {
+                Ok(Ok(true)) => None,
+                Ok(Ok(false)) => return,
+                Ok(Err(error)) => Some(error.to_string()),
+                Err(_) => Some("no answer".into()),
+            };
+            pause = if trouble.is_some() { PERIOD / 2 } else { PERIOD };
+            trouble.inspect(|trouble| tracing::warn!("cannot renew the Lease: {trouble}"));
         }
     }
 
@@ -71,7 +82,10 @@ impl<'a> Election<'a> {
 
     async fn claim(&mut self) -> kube::Result<bool> {
         let began = Instant::now();
-        let mut lease = self.api.get_opt(NAME).await?.unwrap_or_default();
+        let mut lease = match self.written.take() {
+            Some(lease) => lease,
+            None => self.api.get_opt(NAME).await?.unwrap_or_default(),
+        };
         let version = lease.resource_version().unwrap_or_default();
         self.seen.take_if(|(seen, _)| *seen != version);
         let unchanged_for = self.seen.get_or_insert((version.clone(), Instant::now())).1.elapsed();
@@ -89,10 +103,10 @@ impl<'a> Election<'a> {
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
         lease.metadata.name = Some(NAME.into());
-        match version.as_str() {
+        self.written = Some(match version.as_str() {
             "" => self.api.create(&PostParams::default(), &lease).await?,
             _ => self.api.replace(NAME, &PostParams::default(), &lease).await?,
-        };
+        });
         self.shared.leads_until.set(Some(began + VALIDITY));
         Ok(true)
     }

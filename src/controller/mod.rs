@@ -2,6 +2,7 @@
 //! plans and writes.
 
 pub mod client;
+mod dispatch;
 mod events;
 mod lease;
 mod metrics;
@@ -61,7 +62,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let client = Client::connect().await?;
     let shared = Rc::new(Shared {
-        namespace: options.namespace.clone().unwrap_or_else(|| client.0.default_namespace().to_owned()),
+        namespace: options.namespace.clone().unwrap_or_else(|| client.reader.default_namespace().to_owned()),
         client,
         fleet: RefCell::default(),
         changed: Notify::new(),
@@ -73,7 +74,10 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     server::serve(&shared, &options.probe_address, server::probes).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = shared.namespace, "starting");
 
-    let mut election = options.candidate.as_ref().map(|name| Election::new(&shared, name));
+    let mut election = match &options.candidate {
+        Some(name) => Some(Election::new(&shared, name).await?),
+        None => None,
+    };
     let lead = async {
         let reconciler = Reconciler::new(&shared, &options);
         let Some(election) = &mut election else { return reconciler.run().await };

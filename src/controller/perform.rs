@@ -52,6 +52,8 @@ impl Performer {
                         _ => fleet.objects.observe_deletion(&key, u64::MAX),
                     };
                 }
+                // A namespace that is no longer ours must not hold up the others. The budget is counted from nodes.
+                Err(error) if error.code() == Some(403) && key.kind != Kind::Node => {}
                 other => other?,
             }
             self.doubts.borrow_mut().remove(&key);
@@ -78,7 +80,7 @@ impl Performer {
             }
             Action::Patch { key, patch } => self.written::<Object>(&key, client.merge(&key, &patch).await),
             Action::Delete { key, uid } => {
-                client.delete(&key, &uid).await.inspect_err(|_| self.doubt(&key))?;
+                client.delete(&key, &uid).await.inspect_err(|error| self.doubt(&key, error))?;
                 fleet.borrow_mut().objects.amend(&key, |object| object.deleting = true);
                 Ok(())
             }
@@ -124,12 +126,7 @@ impl Performer {
             Action::Evict { vendor, node, pod, uid, dry_run, grace_seconds } => {
                 let result = match client.evict(&pod, &uid, dry_run, grace_seconds).await {
                     Ok(()) => Ok(if dry_run { Eviction::Allowed } else { Eviction::Accepted }),
-                    // A disruption budget's name is in the cause.
-                    Err(Error::Refused(status)) => {
-                        let cause = status.details.and_then(|details| details.causes.into_iter().next());
-                        Err(cause.map_or(status.message, |cause| cause.message))
-                    }
-                    Err(error) => return Err(error),
+                    Err(error) => Err(error.eviction_refusal().map(str::to_owned).ok_or(error)?),
                 };
                 fleet.borrow_mut().note_eviction(vendor, &node, &uid, result);
                 Ok(())
@@ -147,16 +144,14 @@ impl Performer {
         R::observe(&mut self.shared.fleet.borrow_mut(), key.kind, seen, Source::Reply);
     }
 
-    fn doubt(&self, key: &Key) {
-        self.doubts.borrow_mut().insert(key.clone());
+    fn doubt(&self, key: &Key, error: &Error) {
+        if error.leaves_doubt() || matches!(error.code(), Some(404 | 409)) {
+            self.doubts.borrow_mut().insert(key.clone());
+        }
     }
 
     fn written<R: Record>(&self, key: &Key, reply: Result<Seen<R>>) -> Result<()> {
-        if reply.as_ref().is_err_and(|error| error.leaves_doubt() || matches!(error.code(), Some(404 | 409)))
-        {
-            self.doubt(key);
-        }
-        reply.map(|seen| self.observe(key, seen))
+        reply.map(|seen| self.observe(key, seen)).inspect_err(|error| self.doubt(key, error))
     }
 
     /// Makes the fields that were added by hand ours, so that the apply that follows removes them.

@@ -1,40 +1,32 @@
 //! The loop: plan, perform, and wait for a change or a deadline.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::perform::Performer;
+use super::dispatch::Dispatcher;
 use super::scope::{Scope, scopes};
 use super::watch::Watches;
 use super::{Options, Shared, backoff};
-use crate::action::Action;
-use crate::fleet::{APPLIED, Gap, Key, Kind, Refusal};
+use crate::fleet::{Gap, Kind};
 use crate::plan::{Plan, plan};
 use crate::stack::Site;
 
-const REQUESTS_IN_FLIGHT: usize = 8;
-/// A large fleet is labelled in several passes, so that no plan is acted on when it is old.
-const NODE_WRITES_PER_PASS: usize = 250;
 /// Lets a burst of events make one pass.
 const SHORTEST_REST: Duration = Duration::from_millis(20);
-/// Between status writes that only move counts.
-const STATUS_INTERVAL: Duration = Duration::from_secs(1);
 /// Deadlines are in wall time, which can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+/// By so much the wall clock may differ from the monotonic one between two passes, without having jumped.
+const DRIFT: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct Reconciler<'a> {
     shared: &'a Rc<Shared>,
     options: &'a Options,
-    performer: Performer,
+    dispatcher: Dispatcher,
     watches: Watches,
-    status_written: BTreeMap<Key, Instant>,
-    /// The hash of each apply that the last plan asked for, to notice one that does not stick.
-    applied: BTreeMap<String, String>,
+    last_pass: Option<(Timestamp, Instant)>,
 }
 
 impl<'a> Reconciler<'a> {
@@ -42,18 +34,18 @@ impl<'a> Reconciler<'a> {
         Self {
             shared,
             options,
-            performer: Performer::new(shared.clone()),
+            dispatcher: Dispatcher::new(shared.clone()),
             watches: Watches::default(),
-            status_written: BTreeMap::new(),
-            applied: BTreeMap::new(),
+            last_pass: None,
         }
     }
 
     pub async fn run(mut self) {
         loop {
             for failures in 1.. {
-                let Err(error) = self.performer.settle_doubts().await else { break };
+                let Err(error) = self.dispatcher.performer.settle_doubts().await else { break };
                 tracing::warn!("cannot tell whether a write landed: {error}");
+                self.shared.ready.set(false);
                 sleep(backoff(failures)).await;
             }
             let began = Instant::now();
@@ -65,7 +57,7 @@ impl<'a> Reconciler<'a> {
             let rested = Instant::now() + SHORTEST_REST.max(4 * began.elapsed());
             let mut idle =
                 plan.wake_at.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
-            let actions = self.pace(plan.actions, &mut idle);
+            let actions = self.dispatcher.pace(plan.actions, &mut idle);
             if actions.is_empty() {
                 let changed = self.shared.changed.notified();
                 match idle {
@@ -73,7 +65,7 @@ impl<'a> Reconciler<'a> {
                     None => changed.await,
                 }
             } else {
-                self.perform(actions).await;
+                self.dispatcher.perform(actions).await;
             }
             sleep_until(rested).await;
         }
@@ -83,20 +75,23 @@ impl<'a> Reconciler<'a> {
     fn plan(&mut self) -> Option<Plan> {
         let scopes = scopes(&self.options.vendors, &self.shared.namespace, &self.shared.fleet.borrow());
         self.watches.keep(self.shared, &scopes);
-        let mut fleet = self.shared.fleet.borrow_mut();
         let is_vital = |(kind, namespace): &Scope| match kind {
-            Kind::RuntimeClass | Kind::ServiceMonitor | Kind::RemediationWorkflowStatus => false,
+            Kind::RuntimeClass | Kind::ServiceMonitor | Kind::RemediationWorkflowStatus | Kind::Event => {
+                false
+            }
             Kind::ImageStream => true,
             _ => namespace.is_empty() || *namespace == self.shared.namespace,
         };
         let is_blind = |(scope, gap): (&Scope, &Gap)| {
             *gap == Gap::Loading || (matches!(gap, Gap::Denied(_)) && is_vital(scope))
         };
-        let complete = !fleet.gaps.iter().any(is_blind);
+        let complete = !self.shared.fleet.borrow().gaps.iter().any(is_blind);
         self.shared.ready.set(complete);
         if !complete {
             return None;
         }
+        let now = self.read_clock();
+        let mut fleet = self.shared.fleet.borrow_mut();
         let site = Site {
             fleet: &fleet,
             namespace: &self.shared.namespace,
@@ -104,85 +99,22 @@ impl<'a> Reconciler<'a> {
             startup_taint: &self.options.startup_taint,
             proxy: &self.options.proxy,
         };
-        let mut plan = plan(&self.options.vendors, site, Timestamp::now());
+        let mut plan = plan(&self.options.vendors, site, now);
         fleet.refusals.retain(|description, _| plan.still_refused.contains(description));
         self.shared.metrics.borrow_mut().record(std::mem::take(&mut plan.reports));
         Some(plan)
     }
 
-    /// Leaves out what can wait for a later pass, and shortens `idle` so that there is one.
-    fn pace(&mut self, mut actions: Vec<Action>, idle: &mut Option<Duration>) -> Vec<Action> {
-        self.status_written.retain(|_, written| written.elapsed() < STATUS_INTERVAL);
-        let refusals = &self.shared.fleet.borrow().refusals;
-        let applies: BTreeSet<_> = actions
-            .iter()
-            .filter(|action| matches!(action, Action::Apply { .. }))
-            .map(Action::describe)
-            .collect();
-        self.applied
-            .retain(|description, _| applies.contains(description) || refusals.contains_key(description));
-        let mut node_writes = 0;
-        actions.retain(|action| match action {
-            Action::PatchNode { .. } => {
-                node_writes += 1;
-                node_writes <= NODE_WRITES_PER_PASS
-            }
-            Action::WriteStatus { key, urgent, .. } => match self.status_written.get(key).filter(|_| !urgent)
-            {
-                Some(written) => {
-                    *idle =
-                        idle.iter().copied().chain([STATUS_INTERVAL.saturating_sub(written.elapsed())]).min();
-                    false
-                }
-                None => {
-                    self.status_written.insert(key.clone(), Instant::now());
-                    true
-                }
-            },
-            _ => true,
-        });
-        actions.shrink_to_fit();
-        actions
+    /// The time, having told the fleet of any break or jump since the last pass.
+    fn read_clock(&mut self) -> Timestamp {
+        let now = Timestamp::now();
+        let last = self.last_pass.replace((now, Instant::now()));
+        let jump = last.map(|(then, instant)| now.duration_since(then + instant.elapsed()));
+        let jump = jump.filter(|jump| jump.abs() > DRIFT);
+        jump.inspect(|jump| tracing::warn!("the clock has jumped by {} s", jump.as_secs()));
+        if jump.is_some() || last.is_none_or(|(_, instant)| instant.elapsed() > 2 * LONGEST_SLEEP) {
+            self.shared.fleet.borrow_mut().resume(now);
+        }
+        now
     }
-
-    async fn perform(&mut self, actions: Vec<Action>) {
-        let (shared, performer, applied) = (self.shared, &self.performer, &mut self.applied);
-        let attempts = futures::stream::iter(actions).map(|action| {
-            let description = action.describe();
-            let is_repeat = match &action {
-                Action::Apply { body, .. } => {
-                    let hash = body["metadata"]["annotations"][APPLIED].to_string();
-                    applied.insert(description.clone(), hash.clone()) == Some(hash)
-                }
-                _ => false,
-            };
-            async move {
-                // A leader that was frozen must not write beside its successor.
-                if shared.leads_until.get().is_some_and(|deadline| deadline <= Instant::now()) {
-                    return;
-                }
-                tracing::debug!("{description}");
-                match performer.perform(action).await {
-                    Err(error) => refuse(shared, description, error.to_string()),
-                    Ok(()) if is_repeat => {
-                        back_off(shared, description, "something keeps changing it back".into())
-                    }
-                    Ok(()) => drop(shared.fleet.borrow_mut().refusals.remove(&description)),
-                }
-            }
-        });
-        attempts.buffer_unordered(REQUESTS_IN_FLIGHT).collect::<()>().await;
-    }
-}
-
-fn refuse(shared: &Shared, description: String, message: String) {
-    tracing::warn!("cannot {description}: {message}");
-    shared.metrics.borrow_mut().failed_requests += 1;
-    back_off(shared, description, message);
-}
-
-fn back_off(shared: &Shared, description: String, message: String) {
-    let refusals = &mut shared.fleet.borrow_mut().refusals;
-    let count = refusals.get(&description).map_or(1, |earlier| earlier.count.saturating_add(1));
-    refusals.insert(description, Refusal { message, count, retry_at: Timestamp::now() + backoff(count) });
 }

@@ -60,17 +60,22 @@ pub async fn of_pods(
 }
 
 async fn is_gpu_claim(client: &Client, signs: &GpuSigns, namespace: &str, name: &str) -> Result<bool> {
-    let claims = Request::new(format!("/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims"));
-    match client.send::<Value>(claims.get(name, &GetParams::default())).await {
-        Ok(claim) => {
-            let mut devices =
-                claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten();
-            Ok(devices.any(|device| device["driver"] == signs.dra_driver && device["adminAccess"] != true))
-        }
-        // Before Kubernetes 1.34 there is no v1. The safe guess is that it is a GPU.
-        Err(error) if error.code() == Some(404) => Ok(true),
-        Err(error) => Err(error),
+    // Kubernetes 1.34 has the first, and 1.32 and 1.33 the second.
+    for version in ["v1", "v1beta1"] {
+        let claims =
+            Request::new(format!("/apis/resource.k8s.io/{version}/namespaces/{namespace}/resourceclaims"));
+        let claim: Value = match client.send(claims.get(name, &GetParams::default())).await {
+            Err(error) if error.code() == Some(404) => continue,
+            read => read?,
+        };
+        let mut devices =
+            claim["status"]["allocation"]["devices"]["results"].as_array().into_iter().flatten();
+        return Ok(
+            devices.any(|device| device["driver"] == signs.dra_driver && device["adminAccess"] != true)
+        );
     }
+    // The safe guess about a claim that cannot be read.
+    Ok(true)
 }
 
 /// Returns once these pods, listed at `resource_version`, are all gone or finished.
@@ -81,7 +86,7 @@ pub async fn departure(
     mut uids: BTreeSet<String>,
 ) -> anyhow::Result<()> {
     let params = WatchParams::default().fields(&format!("spec.nodeName={node}")).disable_bookmarks();
-    let stream = client.0.request_stream(all_pods().watch(&params, resource_version)?).await?;
+    let stream = client.reader.request_stream(all_pods().watch(&params, resource_version)?).await?;
     let mut lines = pin!(stream.lines());
     while !uids.is_empty() {
         let line = lines.try_next().await?.ok_or(anyhow::anyhow!("the watch ended"))?;

@@ -15,6 +15,7 @@ use kube::{Api, Resource};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::task::{JoinHandle, spawn_local};
+use tokio::time::Instant;
 
 use super::client::{Error, resource};
 use super::scope::{Scope, field_selector};
@@ -25,6 +26,8 @@ use crate::fleet::{Gap, Kind, Node, Object, Pod, PodKey, Policy, Record, Seen, S
 const PAGE_SIZE: u32 = 50;
 /// Also how long a dead connection goes unnoticed.
 const WATCH_SECONDS: u32 = 60;
+/// After so many tries to resume a watch, the records are too old to plan on.
+const RESUMPTIONS: u32 = 2;
 
 #[derive(Default)]
 pub struct Watches(BTreeMap<Scope, JoinHandle<()>>);
@@ -57,9 +60,9 @@ where
     Seen<R>: DeserializeOwned,
 {
     let (kind, namespace) = (scope.0, scope.1.as_str());
-    let mut failures = 0;
+    let mut failures = Failures::default();
     loop {
-        let error = watch::<R>(&shared, &scope, &mut failures).await;
+        let error = watch::<R>(&shared, &scope).await;
         let gap = match error.code() {
             Some(404) => Gap::NotInstalled,
             Some(403) => Gap::Denied(error.to_string()),
@@ -68,13 +71,14 @@ where
         if gap == Gap::NotInstalled {
             tracing::info!("{} is not installed; it will be noticed when it is", kind.name());
             shared.fleet.borrow_mut().forget(kind, namespace);
+        } else if error.code() == Some(410) {
+            tracing::info!("the watch on {} has expired; listing them again", kind.plural());
         } else {
             tracing::warn!("cannot watch {}: {error}", kind.plural());
         }
         shared.fleet.borrow_mut().gaps.insert(scope.clone(), gap.clone());
         shared.changed.notify_one();
-        failures += 1;
-        tokio::time::sleep(backoff(failures)).await;
+        tokio::time::sleep(backoff(failures.add())).await;
         if gap == Gap::NotInstalled {
             await_crd(&shared, kind).await;
         }
@@ -82,12 +86,12 @@ where
 }
 
 /// Lists and then watches, until an error that calls for starting afresh.
-async fn watch<R>(shared: &Shared, (kind, namespace): &Scope, failures: &mut u32) -> Error
+async fn watch<R>(shared: &Shared, (kind, namespace): &Scope) -> Error
 where
     R: Record + Clone + Debug + Send + 'static,
     Seen<R>: DeserializeOwned,
 {
-    let (kind, client) = (*kind, shared.client.0.clone());
+    let (kind, client) = (*kind, shared.client.reader.clone());
     let api: Api<Watched<R>> = match namespace.as_str() {
         "" => Api::all_with(client, &resource(kind)),
         namespace => Api::namespaced_with(client, namespace, &resource(kind)),
@@ -95,22 +99,24 @@ where
     let config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
     let config = watcher::Config { field_selector: field_selector(kind, &shared.namespace), ..config };
     let mut events = pin!(watcher(api, config));
-    let mut listing = true;
+    let (mut listing, mut failures) = (true, Failures::default());
     loop {
         // The watcher gives its list requests no deadline of their own.
         let patience = if listing { Duration::from_secs(WATCH_SECONDS.into()) } else { Duration::MAX };
         let event = match tokio::time::timeout(patience, events.next()).await {
             Ok(Some(Ok(event))) => event,
             Ok(Some(Err(error))) => {
-                let error = cause(error);
-                if listing || matches!(error.code(), Some(403 | 404)) {
+                let skips_event = matches!(error, watcher::Error::WatchFailed(kube::Error::SerdeError(_)));
+                let (error, count) = (cause(error), failures.add());
+                if listing
+                    || skips_event
+                    || count > RESUMPTIONS
+                    || matches!(error.code(), Some(403 | 404 | 410))
+                {
                     return error;
                 }
-                if error.code() != Some(410) {
-                    tracing::warn!("the watch on {} broke off: {error}", kind.plural());
-                    *failures += 1;
-                    tokio::time::sleep(backoff(*failures)).await;
-                }
+                tracing::warn!("the watch on {} broke off: {error}", kind.plural());
+                tokio::time::sleep(backoff(count)).await;
                 continue;
             }
             Ok(None) | Err(_) => return Error::Unanswered("the list made no progress".into()),
@@ -135,12 +141,20 @@ where
                 true
             }
         };
-        if !listing {
-            *failures = 0;
-            if changed {
-                shared.changed.notify_one();
-            }
+        if changed && !listing {
+            shared.changed.notify_one();
         }
+    }
+}
+
+/// Counts the failures in a row. A quiet watch has no success to show, so a quiet minute ends the row.
+#[derive(Default)]
+struct Failures(Option<(u32, Instant)>);
+
+impl Failures {
+    fn add(&mut self) -> u32 {
+        let recent = self.0.filter(|(_, last)| last.elapsed().as_secs() < WATCH_SECONDS.into());
+        self.0.insert((recent.map_or(1, |(count, _)| count.saturating_add(1)), Instant::now())).0
     }
 }
 
@@ -155,7 +169,7 @@ fn cause(error: watcher::Error) -> Error {
 
 /// Returns once the kind's CRD exists, or on any error, after which the caller simply tries again.
 async fn await_crd(shared: &Shared, kind: Kind) {
-    let api = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(shared.client.0.clone());
+    let api = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(shared.client.reader.clone());
     let name = format!("metadata.name={}.{}", kind.plural(), resource(kind).group);
     let mut events = pin!(watcher(api, watcher::Config::default().fields(&name)));
     while let Some(Ok(Event::Init | Event::InitDone | Event::Delete(_))) = events.next().await {}

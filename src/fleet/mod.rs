@@ -49,6 +49,8 @@ pub struct Fleet {
     pub gaps: BTreeMap<(Kind, String), Gap>,
     /// Requests that failed, by what they were aimed at.
     pub refusals: BTreeMap<String, Refusal>,
+    /// Since when it has been planned for without a break, by a clock that has not jumped.
+    pub watched_since: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +89,14 @@ impl Fleet {
             self.policies.iter().filter(|(key, policy)| key.kind == kind && !policy.deleting).collect();
         found.sort_by_key(|(key, policy)| (policy.created, *key));
         found
+    }
+
+    /// Why the DaemonSet controller last failed to make one of a DaemonSet's pods, in the API server's words.
+    pub fn pod_refusal(&self, namespace: &str, daemon_set: &str) -> Option<&str> {
+        let uid = &self.objects.get(&Key::new(Kind::DaemonSet, namespace, daemon_set))?.uid;
+        // An Event's name ends in the time when it was made.
+        let events = self.objects_of(Kind::Event, namespace).filter_map(|(_, event)| event.report.as_ref());
+        events.filter(|report| report.about == *uid).last().map(|report| report.message.as_str())
     }
 
     pub fn gap(&self, kind: Kind, namespace: &str) -> Option<&Gap> {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::Toleration;
+use k8s_openapi::api::core::v1::{ObjectReference, Toleration};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::openshift::{self, OpenShiftFacts};
+use super::pod::shortened;
 use super::table::Owner;
 use super::{Kind, Meta, Seen, TEMPLATE, digest};
 use crate::api::mapping::{self, Remedy};
@@ -40,6 +41,15 @@ pub struct Object {
     /// When a Lease runs out, if it has a holder.
     pub held_until: Option<Timestamp>,
     pub openshift: OpenShiftFacts,
+    pub report: Option<Box<Report>>,
+}
+
+/// What an Event says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// The UID of the object that it is about.
+    pub about: String,
+    pub message: String,
 }
 
 /// What a rollout needs to know of a DaemonSet's pods.
@@ -116,6 +126,9 @@ struct Raw {
     data: BTreeMap<String, String>,
     #[serde(default)]
     binary_data: BTreeMap<String, String>,
+    involved_object: Option<ObjectReference>,
+    #[serde(default)]
+    message: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -139,6 +152,8 @@ impl<'de> Deserialize<'de> for Seen<Object> {
             status,
             mut data,
             binary_data,
+            involved_object,
+            message,
         } = Raw::deserialize(deserializer)?;
         data.extend(binary_data);
         metadata.annotations.retain(|key, _| key.starts_with("gpu-operator.dev/") || key == MAPPING_IMAGE);
@@ -157,6 +172,8 @@ impl<'de> Deserialize<'de> for Seen<Object> {
             held_until: renew_time.filter(|_| !holder_identity.is_empty()).and_then(|renewed| {
                 renewed.checked_add(SignedDuration::from_secs(lease_duration_seconds.into())).ok()
             }),
+            report: (involved_object.and_then(|object| object.uid))
+                .map(|about| Box::new(Report { about, message: shortened(&message).into() })),
             digest: digest(&data),
             mapping: data.get(mapping::KEY).map(|text| mapping::parse(text)),
             keys: data.into_keys().collect(),

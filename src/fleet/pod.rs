@@ -90,6 +90,11 @@ impl Pod {
     }
 }
 
+/// Somebody else's message, cut to what status can carry.
+pub(super) fn shortened(message: &str) -> &str {
+    &message[..message.floor_char_boundary(MESSAGE_LIMIT)]
+}
+
 #[derive(Deserialize)]
 struct Raw {
     metadata: Meta,
@@ -266,7 +271,7 @@ impl Raw {
                 .unwrap_or(0),
             pulled: !regular.is_empty() && regular.iter().all(started),
             pull_failed: init.iter().chain(regular).any(ContainerStatus::pull_failed),
-            trouble: trouble.map(|text| text[..text.floor_char_boundary(MESSAGE_LIMIT)].into()),
+            trouble: trouble.map(|text| shortened(&text).into()),
         };
         (key, Some(pod))
     }

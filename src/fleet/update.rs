@@ -1,5 +1,7 @@
 //! How what the API server says gets into the fleet.
 
+use jiff::Timestamp;
+
 use super::{Eviction, Fleet, Gap, Key, Kind, Name, Node, Object, Pod, PodKey, Policy, Seen, Source, Survey};
 
 /// Each method says whether planning would see a difference.
@@ -85,11 +87,20 @@ impl Fleet {
         self.end_relist(kind, namespace);
     }
 
+    /// Planning goes on after a break, or after the clock has jumped. Nothing waits for a time from before.
+    pub fn resume(&mut self, now: Timestamp) {
+        self.watched_since = now;
+        self.refusals.values_mut().for_each(|refusal| refusal.retry_at = now);
+        self.surveys.values_mut().for_each(|survey| survey.outdated |= survey.asked_at > now);
+    }
+
     /// Takes in a survey, carrying on from the last so that a blocker does not flicker.
     pub fn note_survey(&mut self, vendor: &'static str, node: &Name, mut survey: Survey) {
+        survey.first_asked_at = survey.asked_at;
         if let Some(last) = self.surveys.get(&(vendor, node.clone())) {
-            if last.node_version == survey.node_version && !last.outdated {
-                survey.repeats = last.repeats.saturating_add(1);
+            if last.node_version == survey.node_version {
+                survey.first_asked_at = last.first_asked_at.min(survey.asked_at);
+                survey.repeats = if last.outdated { 0 } else { last.repeats.saturating_add(1) };
             }
             for pod in &mut survey.pods {
                 pod.refusal =

@@ -49,6 +49,8 @@ pub struct Survey {
     pub asked_at: Timestamp,
     /// The node's version when it was asked for.
     pub node_version: u64,
+    /// When the first survey of that version was.
+    pub first_asked_at: Timestamp,
     pub resource_version: String,
     /// Surveys in a row of this version of the node, for backing off.
     pub repeats: u32,

@@ -9,7 +9,10 @@ use crate::api::status::NodeCounts;
 use crate::api::time::transition;
 use crate::fleet::{Name, Node, Pod};
 use crate::rollout::Outcome;
-use crate::stack::{Operand, Stack};
+use crate::stack::{DriverNames, Operand, Stack};
+
+/// Stands for whichever DaemonSet a node is pinned to.
+const DRIVER: &str = "the driver";
 
 #[derive(Default)]
 pub struct Readiness {
@@ -25,6 +28,7 @@ pub struct Readiness {
 /// `unlabelled` are the nodes that still lack a label that an operand selects.
 pub fn assess(
     stack: &Stack,
+    driver_names: Option<&DriverNames>,
     rollout: &Outcome,
     unlabelled: &BTreeSet<Name>,
     now: Timestamp,
@@ -55,7 +59,7 @@ pub fn assess(
         let Some(node) = stack.fleet.nodes.get(name) else { continue };
         let pods: Vec<&Pod> = stack.fleet.pods_on(name).map(|(_, pod)| pod).collect();
         let mut lacking: Vec<(&str, Option<&Pod>)> =
-            drivers.get(name).map(|pod| ("the driver", *pod)).into_iter().collect();
+            drivers.get(name).map(|pod| (DRIVER, *pod)).into_iter().collect();
         for (operand, (wanted, ready)) in
             stack.operands.iter().zip(&mut counts).filter(|(operand, _)| runs_on(operand, node))
         {
@@ -89,7 +93,8 @@ pub fn assess(
             );
             if rank > best_rank {
                 best_rank = rank;
-                readiness.cause = Some(format!("node {name}: {}", describe(node, worst.copied())));
+                readiness.cause =
+                    Some(format!("node {name}: {}", describe(stack, driver_names, node, worst.copied())));
             }
         }
     }
@@ -112,11 +117,23 @@ fn runs_on(operand: &Operand, node: &Node) -> bool {
     node.labels.matches(&operand.node_selector) && node.taint_against(&operand.tolerations).is_none()
 }
 
-fn describe(node: &Node, lacking: Option<(&str, Option<&Pod>)>) -> String {
+fn describe(
+    stack: &Stack,
+    names: Option<&DriverNames>,
+    node: &Node,
+    lacking: Option<(&str, Option<&Pod>)>,
+) -> String {
     match lacking {
         _ if !node.ready => "the node is not Ready".into(),
         None => "it is not set up yet".into(),
-        Some((operand, None)) => format!("{operand} has no pod"),
+        Some((operand, None)) => {
+            let pin = names.filter(|_| operand == DRIVER).and_then(|names| node.labels.get(names.pin_label));
+            let refusal = stack.fleet.pod_refusal(stack.namespace, pin.unwrap_or(operand));
+            format!(
+                "{operand} has no pod{}",
+                refusal.map(|refusal| format!(": {refusal}")).unwrap_or_default()
+            )
+        }
         Some((_, Some(pod))) if pod.ready => format!("pod {} is yet to be replaced", pod.name),
         Some((_, Some(pod))) => pod.describe(),
     }

@@ -1,5 +1,6 @@
 //! One pass: from the fleet and the time to the actions that bring it closer to its policies.
 
+pub mod elsewhere;
 mod health;
 mod objects;
 mod postponed;
@@ -20,7 +21,7 @@ use crate::rollout::{self, Outcome};
 use crate::stack::{Health, NodePatch, Problem, Site, Stack, Stacks, Vendor};
 
 /// The kinds that are watched in each namespace where operands run.
-pub const NAMESPACED_KINDS: [Kind; 7] = [
+pub const NAMESPACED_KINDS: [Kind; 8] = [
     Kind::ConfigMap,
     Kind::Secret,
     Kind::Service,
@@ -28,7 +29,11 @@ pub const NAMESPACED_KINDS: [Kind; 7] = [
     Kind::DaemonSet,
     Kind::Pod,
     Kind::Lease,
+    Kind::Event,
 ];
+
+/// So many requests do not fail at once by chance.
+pub const MANY_FAILURES: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -64,7 +69,7 @@ pub fn plan(vendors: &[&'static Vendor], site: Site, now: Timestamp) -> Plan {
             None => plan_vendor(vendor, site, now, &mut starting, &mut plan),
         }
     }
-    for action in starting.lift(&plan.actions) {
+    for action in starting.lift(&plan.actions).into_iter().chain(elsewhere::record(site)) {
         submit(action, site.fleet, now, &mut draft, &mut plan);
     }
     plan.wake_at = plan.wake_at.into_iter().chain(draft.wake_at).min();
@@ -118,7 +123,7 @@ fn plan_vendor(
     for (stack, outcome) in stacks.iter().zip(outcomes) {
         let refused: Vec<_> =
             refused.iter().filter(|(policy, _)| policy == stack.key).map(|(_, cause)| &**cause).collect();
-        let readiness = health::assess(stack, &outcome, &unlabelled, now, &mut draft);
+        let readiness = health::assess(stack, vendor.driver.as_ref(), &outcome, &unlabelled, now, &mut draft);
         let status =
             status::describe(vendor, stack, &readiness, outcome.status, outcome.repair, &refused, now);
         let is_new = stack.policy.common_status().observed_generation != status.observed_generation;
@@ -150,7 +155,8 @@ fn awaiting_operands(stacks: &[Stack], patches: &BTreeMap<Name, NodePatch>) -> B
 
 /// In a namespace that we may not read, every object would look missing.
 fn freeze_if_blind(stack: &mut Stack) {
-    let mut kinds = NAMESPACED_KINDS.into_iter().filter(|kind| *kind != Kind::ServiceMonitor);
+    let mut kinds =
+        NAMESPACED_KINDS.into_iter().filter(|kind| !matches!(kind, Kind::ServiceMonitor | Kind::Event));
     let denied = kinds.find_map(|kind| match stack.fleet.gap(kind, stack.namespace) {
         Some(Gap::Denied(cause)) => Some(cause),
         _ => None,
@@ -188,5 +194,6 @@ fn submit(
     let refusal = refusal?;
     plan.still_refused.insert(description.clone());
     // One failure may be no more than a hiccup.
-    (refusal.count > 1).then(|| format!("cannot {description}: {}", refusal.message))
+    (refusal.count > 1 || fleet.refusals.len() > MANY_FAILURES)
+        .then(|| format!("cannot {description}: {}", refusal.message))
 }

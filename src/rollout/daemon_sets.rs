@@ -164,13 +164,14 @@ impl<'a> Engine<'a> {
     }
 }
 
-/// The namespace is a second owner, so that deleting the policy collects no driver.
+/// The operator's namespace is a second owner, so that deleting the policy collects no driver.
 pub fn owners(stack: &Stack) -> Value {
     let mut owners = json!([stack.owner_reference()]);
-    if let Some(namespace) = stack.fleet.objects.get(&Key::new(Kind::Namespace, "", stack.namespace)) {
+    if let Some(namespace) = stack.fleet.objects.get(&Key::new(Kind::Namespace, "", stack.operator_namespace))
+    {
         push(
             &mut owners,
-            json!({"apiVersion": "v1", "kind": "Namespace", "name": stack.namespace, "uid": namespace.uid}),
+            json!({"apiVersion": "v1", "kind": "Namespace", "name": stack.operator_namespace, "uid": namespace.uid}),
         );
     }
     owners

@@ -1,7 +1,6 @@
 //! Keeps new work off an idle node for the moment in which its driver is replaced or removed
 //! outside any upgrade. The taint is all the state that this needs.
 
-use super::users::SETTLE;
 use super::view::View;
 use super::{Engine, Pass};
 use crate::stack::{NodePatch, Upgrade};
@@ -17,12 +16,8 @@ impl Engine<'_> {
             }
             return false;
         }
-        // The first survey since the taint may have missed a binding that was under way.
-        let first = survey.filter(|survey| is_idle && survey.repeats == 0);
-        if first.is_some_and(|survey| pass.draft.is_due(survey.asked_at + SETTLE, self.now)) {
-            self.ask(view, rules, pass);
-        }
-        let is_fenced = is_idle && first.is_none();
+        let is_fenced =
+            is_idle && survey.is_some_and(|survey| self.confirm_settled(view, survey, rules, pass));
         if !is_fenced && self.first_user(view, rules).is_none() {
             pass.fences.insert(view.name.clone());
         }

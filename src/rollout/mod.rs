@@ -30,7 +30,7 @@ mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 pub use adopt::{Adoption, adopt};
@@ -50,6 +50,7 @@ use crate::stack::{DriverNames, NodeDriver, Stack, Wish};
 
 /// Each watch is a connection. Further nodes are polled.
 const MAX_WATCHES: usize = 64;
+const TIME_TO_CATCH_UP: SignedDuration = SignedDuration::from_mins(5);
 
 /// What the rollout adds to one stack.
 #[derive(Default)]
@@ -176,6 +177,14 @@ impl<'d> Pass<'d> {
 impl<'a> Engine<'a> {
     fn revision(&self, name: &str) -> Option<&'a Revision<'a>> {
         self.revisions.iter().find(|revision| revision.name() == name)
+    }
+
+    /// Whether a step that began at `since` has used up its `limit`. Some of the work in a step is ours, so
+    /// after a break or a jump of the clock it gets a few minutes more.
+    fn has_timed_out(&self, since: Timestamp, limit: SignedDuration, pass: &mut Pass) -> bool {
+        let resumed = self.fleet.watched_since;
+        let since = if since > self.now { resumed } else { since };
+        pass.draft.is_due((since + limit).max(resumed + limit.min(TIME_TO_CATCH_UP)), self.now)
     }
 
     fn is_in_repair(&self, name: &Name, node: &Node) -> bool {

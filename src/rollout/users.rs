@@ -93,6 +93,18 @@ impl<'a> Engine<'a> {
         fresh
     }
 
+    /// [`Self::confirm`] for a closed node. The first survey since it changed may have missed a binding under way.
+    pub fn confirm_settled(&self, view: &View, survey: &Survey, rules: &Upgrade, pass: &mut Pass) -> bool {
+        let settled_at = survey.first_asked_at + SETTLE;
+        if survey.asked_at >= settled_at {
+            return self.confirm(view, survey, rules, pass);
+        }
+        if pass.draft.is_due(settled_at, self.now) {
+            self.ask(view, rules, pass);
+        }
+        false
+    }
+
     /// Whether the node has just been seen to have no GPU user. Keeps looking while it has.
     pub fn is_idle(&self, view: &View, rules: &Upgrade, pass: &mut Pass) -> bool {
         let Some(survey) = self.current_survey(view, rules, pass) else { return false };

@@ -70,6 +70,7 @@ pub struct Stack<'a> {
     pub policy: &'a Policy,
     /// Where the operands run.
     pub namespace: &'a str,
+    pub operator_namespace: &'a str,
     /// Everything to apply but the drivers. What the policy owns beyond this is deleted, unless
     /// the stack is [`Self::incomplete`].
     pub objects: BTreeMap<Key, Value>,
@@ -159,6 +160,7 @@ impl<'a> Stack<'a> {
             key,
             policy,
             namespace,
+            operator_namespace: site.namespace,
             objects: BTreeMap::new(),
             operands: Vec::new(),
             namespace_labels: BTreeMap::new(),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testbed::{Fault, Node, Rule, Vendor};
 
 use crate::amd_world::*;
-use crate::world::{NAMESPACE, World, assert_mentions, blocker, holds, stall};
+use crate::world::{CHART, NAMESPACE, World, assert_mentions, blocker, holds, stall};
 
 const TAINT: &str = "amd-gpu-driver-upgrade";
 const READY_LABEL: &str = "kmm.node.kubernetes.io/gpu-operator.gpus.ready";
@@ -232,4 +232,33 @@ async fn the_drivers_that_nodes_came_with_are_replaced_after_a_canary_and_not_in
     assert_eq!(world.journal().await?.driver_starts.len(), 1);
     world.edit_amd_driver(json!({"version": NEW})).await?;
     world.amd_finished(NEW).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_driver_in_another_namespace_outlasts_its_device_config_and_a_restart() -> Result<()> {
+    const TEAM: &str = "team";
+    let mut world = World::with_amd_nodes(2).await?;
+    world.create_namespace(TEAM).await?;
+    world.install_chart(CHART, NAMESPACE, &["--reuse-values", "--set=deviceConfigNamespaces={team}"]).await?;
+    let config = json!({
+        "apiVersion": "amd.com/v1alpha1", "kind": "DeviceConfig", "metadata": {"name": CONFIG, "namespace": TEAM},
+        "spec": {"driver": {"image": "registry.example/amdgpu", "version": OLD}, "devicePlugin": {}},
+    });
+    world.create([config]).await?;
+    world.status_of("DeviceConfig", TEAM, CONFIG, "Ready", |status| status["nodes"]["ready"] == 2).await?;
+    world.run_gpu_pods("serve", Vendor::Amd, &world.nodes[..1]).await?;
+
+    world.operator.kill();
+    world.kubectl(&["delete", "deviceconfig", CONFIG, "--namespace", TEAM, "--cascade=foreground"]).await?;
+    world.operator.restart()?;
+    world.await_no_amd_marks(&world.nodes[1]).await?;
+    world.wait_for_ready_pods(TEAM, AMD_DRIVER_PODS, 1).await?;
+
+    world.delete("ReplicaSet", "default", &format!("serve-{}", world.nodes[0])).await?;
+    let is_tidy = async || {
+        let home = world.get("Namespace", "", NAMESPACE).await?;
+        Ok(world.list("DaemonSet", TEAM, "").await?.is_empty() && home["metadata"]["annotations"].is_null())
+    };
+    world.wait_for("the driver to go", is_tidy).await?;
+    world.safe_journal().await.map(drop)
 }

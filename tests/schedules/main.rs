@@ -1,5 +1,5 @@
 //! Drives the real planner through random schedules of crashes, lost and repeated writes, stale
-//! and reordered events, meddling administrators, and GPUs that fail in mid-upgrade.
+//! and reordered events, jumping clocks, meddling administrators, and GPUs that fail in mid-upgrade.
 //!
 //! `SCHEDULES` says how many to run, and `SEED` where to begin. `SEED=n SCHEDULES=1` repeats one
 //! and prints every step.
@@ -61,6 +61,11 @@ impl Schedule {
             }
             82..87 => cluster.schedule_work(rng),
             // A plan is performed within moments, so long waits fall between passes.
+            92 if operator.is_between_passes() && rng.bool() => {
+                cluster.log(|| "the clock jumps".into());
+                cluster.now += SignedDuration::from_hours([-1, 1][rng.usize(..2)]);
+                operator.notice_jump(cluster.now);
+            }
             87..93 if operator.is_between_passes() => {
                 cluster.now +=
                     SignedDuration::from_millis([300, 300, 2_000, 40_000, 700_000][rng.usize(..5)]);

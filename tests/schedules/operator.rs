@@ -78,6 +78,7 @@ fn reply<K: Ord + Clone, R: Clone + PartialEq>(store: &Store<K, R>, table: &mut 
 impl Operator {
     pub fn start(cluster: &Cluster) -> Self {
         let mut fleet = Fleet::default();
+        fleet.resume(cluster.now);
         let received = [
             list(&cluster.nodes, &mut fleet.nodes),
             list(&cluster.objects, &mut fleet.objects),
@@ -85,6 +86,11 @@ impl Operator {
             list(&cluster.policies, &mut fleet.policies),
         ];
         Self { fleet, received, changed: true, ..Self::default() }
+    }
+
+    pub fn notice_jump(&mut self, now: Timestamp) {
+        self.fleet.resume(now);
+        self.changed = true;
     }
 
     pub fn is_between_passes(&self) -> bool {

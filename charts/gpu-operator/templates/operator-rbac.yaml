@@ -3,7 +3,7 @@
 {{- if has "nvidia" .Values.vendors }}
 {{- $crds = concat $crds (list "clusterpolicies.nvidia.com" "nvidiadrivers.nvidia.com") }}
 # Follow NVIDIA's policies and report on them. A spec is never written.
-- {apiGroups: [nvidia.com], resources: [clusterpolicies, nvidiadrivers], verbs: [get, list, watch]}
+- {apiGroups: [nvidia.com], resources: [clusterpolicies, nvidiadrivers], verbs: [list, watch]}
 - {apiGroups: [nvidia.com], resources: [clusterpolicies/status, nvidiadrivers/status], verbs: [patch]}
 # Register the container toolkit's runtimes.
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch, create, patch, delete]}
@@ -11,7 +11,7 @@
 {{- if has "amd" .Values.vendors }}
 {{- $crds = concat $crds (list "deviceconfigs.amd.com" "remediationworkflowstatuses.amd.com") }}
 # Follow AMD's policies, report on them, and remove the finalizer that AMD's operator leaves. A spec is never written.
-- {apiGroups: [amd.com], resources: [deviceconfigs], verbs: [get, list, watch, patch]}
+- {apiGroups: [amd.com], resources: [deviceconfigs], verbs: [list, watch, patch]}
 - {apiGroups: [amd.com], resources: [deviceconfigs/status], verbs: [patch]}
 {{- end }}
 # On OpenShift, learn its version, its proxy and the Driver Toolkit's images.
@@ -24,7 +24,7 @@
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 # Tell whether a pod's claim is for a GPU.
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
-# Make its own namespace a driver's second owner, and set Pod Security labels on it.
+# Make its own namespace a driver's second owner, set Pod Security labels on it, and note where else drivers run.
 - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ quote .Release.Namespace }}], verbs: [get, list, watch, patch]}
 # Notice a CRD that is installed later.
 - apiGroups: [apiextensions.k8s.io]
@@ -46,13 +46,14 @@
 - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
 # Notice that the vendor's own operator is still running.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
-# Record events on objects in this namespace.
-- {apiGroups: [""], resources: [events], verbs: [create]}
+# Record events on objects in this namespace, and learn why a DaemonSet's pods are refused.
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 {{- end }}
 
 {{- define "gpu-operator.leaseRules" -}}
 # Elect a leader.
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [gpu-operator], verbs: [get, update]}
 {{- end }}
 
 {{- define "gpu-operator.clusterEventRules" -}}

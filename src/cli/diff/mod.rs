@@ -69,7 +69,7 @@ pub async fn applied(
     files: &[PathBuf],
     replace: bool,
 ) -> anyhow::Result<(Snapshot, Vec<Edit>)> {
-    let namespace = target.namespace.as_deref().unwrap_or(client.0.default_namespace());
+    let namespace = target.namespace.as_deref().unwrap_or(client.reader.default_namespace());
     let Manifests { mut items, mut findings } = Manifests::read(files, namespace)?;
     items.retain(|manifest| manifest.key.kind != Kind::Node);
     let mut snapshot = Snapshot::load(client, target, &items).await?;

@@ -135,7 +135,7 @@ impl Report<'_> {
             ..LogParams::default()
         };
         let read = async {
-            let reply = self.client.0.request_text(collection(&pod).logs(&pod.name, &params)?);
+            let reply = self.client.reader.request_text(collection(&pod).logs(&pod.name, &params)?);
             anyhow::Ok(
                 tokio::time::timeout(std::time::Duration::from_secs(20), reply)
                     .await?

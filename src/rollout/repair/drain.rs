@@ -4,7 +4,6 @@ use super::step::{Case, Next};
 use crate::fleet::{Survey, Workload, tolerates};
 use crate::rollout::Pass;
 use crate::rollout::report::PATIENCE;
-use crate::rollout::users::SETTLE;
 use crate::stack::repair::keeps_pods_away;
 use crate::stack::{UPGRADE_TAINT, Upgrade};
 
@@ -31,7 +30,7 @@ impl<'a> Case<'_, '_, 'a> {
         }
         let timeout = rules.removal.timeout;
         if let Some(cause) = immovable.or(stuck) {
-            let is_late = timeout.is_some_and(|limit| pass.draft.is_due(state.since + limit, engine.now));
+            let is_late = timeout.is_some_and(|limit| engine.has_timed_out(state.since, limit, pass));
             return Err(if is_late {
                 self.fail(format!("it could not be emptied: {cause}"))
             } else if pass.draft.is_due(state.since + PATIENCE, engine.now) {
@@ -41,13 +40,7 @@ impl<'a> Case<'_, '_, 'a> {
             });
         }
         leaving.map_or(Ok(()), |leaving| Err(Next::Wait(leaving)))?;
-        if survey.asked_at < state.started + SETTLE {
-            if pass.draft.is_due(state.started + SETTLE, engine.now) {
-                engine.ask(view, rules, pass);
-            }
-            return Err(looking());
-        }
-        engine.confirm(view, survey, rules, pass).then_some(survey).ok_or_else(looking)
+        engine.confirm_settled(view, survey, rules, pass).then_some(survey).ok_or_else(looking)
     }
 
     /// Evicting such a pod would only bring the next.

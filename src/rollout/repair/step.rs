@@ -139,7 +139,7 @@ impl Case<'_, '_, '_> {
         if view.node.ready && *view.node.boot_id != *boot_id {
             return self.go(self.starting());
         }
-        if pass.draft.is_due(state.since + limit, engine.now) {
+        if engine.has_timed_out(state.since, limit, pass) {
             return self.fail(format!("it has not come back from a reboot within {limit:#}"));
         }
         // A second repair of the same boot must not find the pod of the first.
@@ -287,7 +287,7 @@ impl Case<'_, '_, '_> {
     }
 
     fn wait_up_to(&self, limit: SignedDuration, lack: String, pass: &mut Pass) -> Next {
-        match pass.draft.is_due(self.state.since + limit, self.ward.engine.now) {
+        match self.ward.engine.has_timed_out(self.state.since, limit, pass) {
             true => self.fail(format!("timed out after {limit:#}: {lack}")),
             false => Next::Wait(lack),
         }

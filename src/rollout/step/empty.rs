@@ -6,7 +6,7 @@ use crate::rollout::Pass;
 use crate::rollout::budget::Budget;
 use crate::rollout::report::{Obstacle, Severity};
 use crate::rollout::state::{Phase, State};
-use crate::rollout::users::{SETTLE, Users};
+use crate::rollout::users::Users;
 use crate::stack::UPGRADE_TAINT;
 
 impl Flight<'_, '_> {
@@ -54,7 +54,7 @@ impl Flight<'_, '_> {
         let stuck = engine.see_off(view, survey, users, rules, pass)?;
         let drain = rules.drain.as_ref();
         let timeout = drain.filter(|_| users.drains).map_or(&rules.removal, |drain| &drain.removal).timeout;
-        if !timeout.is_some_and(|timeout| pass.draft.is_due(state.since + timeout, engine.now)) {
+        if !timeout.is_some_and(|timeout| engine.has_timed_out(state.since, timeout, pass)) {
             Some(stuck)
         } else if drain.is_some() && !users.drains {
             self.write(view.hold(self.enter(Phase::Draining)), None, pass)
@@ -68,13 +68,7 @@ impl Flight<'_, '_> {
     fn move_pin(&self, pass: &mut Pass) -> Option<Obstacle> {
         let Self { engine, view, state, rules, .. } = *self;
         let survey = engine.current_survey(view, rules, pass)?;
-        if survey.asked_at.duration_since(state.since).abs() < SETTLE {
-            if pass.draft.is_due(state.since + SETTLE, engine.now) {
-                engine.ask(view, rules, pass);
-            }
-            return None;
-        }
-        if engine.is_testing(view) || !engine.confirm(view, survey, rules, pass) {
+        if engine.is_testing(view) || !engine.confirm_settled(view, survey, rules, pass) {
             return None;
         }
         let stays = view.pin == Some(&state.to)

@@ -103,7 +103,13 @@ impl Flight<'_, '_> {
                 format!("pod {} restarted {RESTART_LIMIT} times (CrashLoopBackOff)", pod.name)
             }
             Some((_, pod)) => pod.describe(),
-            None => "there is no driver pod".into(),
+            None => {
+                let key = self.view.pinned.map(|pinned| pinned.stored.key);
+                let refusal = key.and_then(|key| self.engine.fleet.pod_refusal(&key.namespace, &key.name));
+                refusal.map_or("there is no driver pod".into(), |refusal| {
+                    format!("there is no driver pod: {refusal}")
+                })
+            }
         }
     }
 
@@ -116,7 +122,7 @@ impl Flight<'_, '_> {
             self.fail(self.driver_trouble(), false, pass)
         } else if pod.is_some_and(|pod| pod.init_restarts >= RESTART_LIMIT) {
             self.fail(format!("the old driver could not be unloaded, and may be in use: {lack}"), true, pass)
-        } else if pass.draft.is_due(self.state.since + limit, self.engine.now) {
+        } else if self.engine.has_timed_out(self.state.since, limit, pass) {
             self.time_out(&lack, pass)
         } else {
             None

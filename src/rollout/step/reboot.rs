@@ -25,7 +25,7 @@ impl<'a> Flight<'_, 'a> {
             };
             return self.write(view.hold(next), None, pass);
         }
-        if pass.draft.is_due(state.since + rules.timeout, engine.now) {
+        if engine.has_timed_out(state.since, rules.timeout, pass) {
             let lack = if self.driver_has_started() {
                 "the node has not come back from a reboot".into()
             } else {

@@ -1,0 +1,36 @@
+//! The other namespaces in which drivers run. A driver outlasts its policy, so they are noted on the
+//! operator's own Namespace: unwatched, a driver would look gone, and its pin would be removed.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::action::Action;
+use crate::fleet::{Fleet, Key, Kind};
+use crate::stack::{DriverIdentity, Site};
+
+pub const ANNOTATION: &str = "gpu-operator.dev/driver-namespaces";
+
+/// Those that are seen to hold a driver, and those that are noted.
+pub fn namespaces<'a>(fleet: &'a Fleet, home: &str) -> impl Iterator<Item = &'a str> {
+    with_drivers(fleet).chain(noted(fleet, home).into_iter().flat_map(|list| list.split(',')))
+}
+
+pub(super) fn record(Site { fleet, namespace: home, .. }: Site) -> Option<Action> {
+    let key = Key::new(Kind::Namespace, "", home);
+    fleet.objects.get(&key)?;
+    let others = BTreeSet::from_iter(with_drivers(fleet).filter(|namespace| *namespace != home));
+    let list = Some(Vec::from_iter(others).join(",")).filter(|list| !list.is_empty());
+    (list.as_deref() != noted(fleet, home))
+        .then(|| Action::Patch { key, patch: json!({"metadata": {"annotations": {ANNOTATION: list}}}) })
+}
+
+fn with_drivers(fleet: &Fleet) -> impl Iterator<Item = &str> {
+    let drivers =
+        fleet.objects.iter().filter(|(_, object)| object.annotation(DriverIdentity::ANNOTATION).is_some());
+    drivers.map(|(key, _)| key.namespace.as_str())
+}
+
+fn noted<'a>(fleet: &'a Fleet, home: &str) -> Option<&'a str> {
+    fleet.objects.get(&Key::new(Kind::Namespace, "", home))?.annotation(ANNOTATION)
+}
