@@ -17,7 +17,7 @@ WITH_HELM := tools="$$($(TARGET)/debug/tools)" && PATH="$$tools:$$PATH"
 BENCH := $(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator
 WITH_RIVAL := $(if $(RIVAL),--rival '$(RIVAL)' --rival-crds '$(RIVAL_CRDS)')
 
-.PHONY: help demo image test e2e driver-image-test conformance lint generate schedules bench bench-scale soak release binaries
+.PHONY: help demo image test e2e faults driver-image-test conformance lint generate schedules bench bench-scale soak release binaries
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -41,6 +41,9 @@ test: ## Run every test that needs no root and no outside data, RUST_TEST_THREAD
 e2e: binaries ## Run the chart on two real kubelets; needs root. KEEP=1 leaves the cluster up
 	@$(TARGET)/debug/e2e --operator $(TARGET)/debug/gpu-operator --device-plugin $(TARGET)/debug/device-plugin \
 		$(if $(filter-out 0,$(KEEP)),--keep)
+
+faults: ## Put every fault into an install, an upgrade and a repair; SEED picks the moments
+	cargo test --locked --test cluster -- --include-ignored faults::
 
 driver-image-test: ## Build, sign and push AMD driver images on loopback; needs root and the tools in docs/amd-driver.md
 	cargo test --locked --test amd -- --ignored real_build

@@ -9,6 +9,7 @@ mod cli;
 mod controller;
 mod discovery;
 mod edits;
+mod faults;
 mod install;
 mod repair;
 mod steering;

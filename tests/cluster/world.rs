@@ -49,10 +49,16 @@ pub fn lean_policy(upgrade_policy: Value) -> Value {
 
 impl World {
     /// The chart with no policy and no node.
-    pub async fn empty(args: &[&str]) -> Result<Self> {
+    pub async fn cluster() -> Result<Cluster> {
         let cluster = Cluster::start().await?;
         let no_policies = ["--set=clusterPolicy.deployCR=false", "--set=crds.defaultCR.install=false"];
         cluster.install_chart(CHART, NAMESPACE, &no_policies).await?;
+        Ok(cluster)
+    }
+
+    /// The same with the operator running.
+    pub async fn empty(args: &[&str]) -> Result<Self> {
+        let cluster = Self::cluster().await?;
         let operator = Operator::start(&cluster, BINARY, NAMESPACE, args).await?;
         Ok(Self { operator, cluster, nodes: Vec::new() })
     }
