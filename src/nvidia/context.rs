@@ -23,6 +23,7 @@ pub struct Context<'a> {
     pub platform: &'static Platform,
     pub host: Host<'a>,
     pub validator: &'a Reference,
+    pub gate: &'static str,
 }
 
 /// For the operands that run unless they are switched off.
@@ -70,9 +71,9 @@ pub fn validator_image(spec: &ClusterPolicySpec) -> Result<Reference, Problem> {
 }
 
 impl Context<'_> {
-    /// A DaemonSet that selects `app=<name>`, and runs where `gate` is true.
-    pub fn pods(&self, name: &str, account: &str, gate: &str, operand: &Operand) -> Pods {
-        self.pods_selected_by(name, &[("app", name)], account, gate, operand)
+    /// A DaemonSet that selects `app=<name>`, and runs where the operand's gate is true.
+    pub fn pods(&self, name: &str, account: &str, operand: &Operand) -> Pods {
+        self.pods_selected_by(name, &[("app", name)], account, operand)
     }
 
     pub fn pods_selected_by(
@@ -80,12 +81,11 @@ impl Context<'_> {
         name: &str,
         selector: &[(&str, &str)],
         account: &str,
-        gate: &str,
         operand: &Operand,
     ) -> Pods {
         let common = &self.spec.daemonsets;
         let mut pods =
-            with_common(Pods::new(name, selector, account).on_nodes(gate, "true"), common, operand);
+            with_common(Pods::new(name, selector, account).on_nodes(self.gate, "true"), common, operand);
         pods.daemon_set.update_strategy = Some(update_strategy(common));
         pods.pull_secrets(&self.validator.pull_secrets)
     }

@@ -13,10 +13,11 @@ pub struct BuiltIn {
     pub version: &'static str,
 }
 
-const NVIDIA: &str = "nvcr.io/nvidia";
-const CLOUD_NATIVE: &str = "nvcr.io/nvidia/cloud-native";
-const K8S: &str = "nvcr.io/nvidia/k8s";
+pub const NVIDIA: &str = "nvcr.io/nvidia";
+pub const CLOUD_NATIVE: &str = "nvcr.io/nvidia/cloud-native";
+pub const K8S: &str = "nvcr.io/nvidia/k8s";
 
+// Those of drivers, and those that several files need. Any other is in its operand's file.
 pub const VALIDATOR: BuiltIn = built_in(NVIDIA, "gpu-operator", "v26.7.0");
 pub const DRIVER: BuiltIn = built_in(NVIDIA, "driver", "595.91.07");
 pub const DRIVER_MANAGER: BuiltIn = built_in(CLOUD_NATIVE, "k8s-driver-manager", "v0.12.0");
@@ -25,18 +26,11 @@ pub const GDRCOPY: BuiltIn = built_in(CLOUD_NATIVE, "gdrdrv", "v2.6");
 pub const TOOLKIT: BuiltIn = built_in(K8S, "container-toolkit", "v1.20.0");
 pub const DEVICE_PLUGIN: BuiltIn = built_in(NVIDIA, "k8s-device-plugin", "v0.20.0");
 pub const DCGM: BuiltIn = built_in(CLOUD_NATIVE, "dcgm", "4.6.0-1-ubuntu24.04");
-pub const DCGM_EXPORTER: BuiltIn = built_in(K8S, "dcgm-exporter", "4.6.0-4.8.3-distroless");
-pub const CUDA: BuiltIn = built_in(NVIDIA, "cuda", "12.6.3-base-ubi9");
-pub const MIG_MANAGER: BuiltIn = built_in(CLOUD_NATIVE, "k8s-mig-manager", "v0.15.0");
 /// Its licence has each user build it.
 pub const VGPU_MANAGER: BuiltIn = built_in("", "vgpu-manager", "");
-pub const VGPU_DEVICE_MANAGER: BuiltIn = built_in(CLOUD_NATIVE, "vgpu-device-manager", "v0.5.0");
-pub const KUBEVIRT_PLUGIN: BuiltIn = built_in(NVIDIA, "kubevirt-gpu-device-plugin", "v1.6.0");
-pub const KATA_PLUGIN: BuiltIn = built_in(CLOUD_NATIVE, "nvidia-sandbox-device-plugin", "v0.0.5");
-pub const KATA_MANAGER: BuiltIn = built_in(CLOUD_NATIVE, "k8s-kata-manager", "v0.2.3");
 pub const CC_MANAGER: BuiltIn = built_in(CLOUD_NATIVE, "k8s-cc-manager", "v0.4.3");
 
-const fn built_in(repository: &'static str, name: &'static str, version: &'static str) -> BuiltIn {
+pub const fn built_in(repository: &'static str, name: &'static str, version: &'static str) -> BuiltIn {
     BuiltIn { repository, name, version }
 }
 

@@ -1,9 +1,13 @@
 //! Node labels, and among them the gates that let each operand onto a node.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use kube::core::ObjectMeta;
 
 use super::context::is_on;
 use super::driver::Role;
+use super::operands::COMPONENTS;
 use super::platform::Platform;
 use crate::api::nvidia::{ClusterPolicySpec, SandboxMode, Workload};
 use crate::fleet::Node;
@@ -26,54 +30,36 @@ pub const MIG_LAYOUT: &str = "nvidia.com/mig.config";
 /// An annotation that keeps NVIDIA's driver manager from cordoning, evicting and uncordoning.
 const UPGRADES_ARE_OURS: &str = "nvidia.com/gpu-driver-upgrade-enabled";
 
+/// Those of drivers, and those that several files need. Any other is in its operand's file.
 pub mod gate {
     pub const DRIVER: &str = "nvidia.com/gpu.deploy.driver";
     pub const TOOLKIT: &str = "nvidia.com/gpu.deploy.container-toolkit";
     pub const VALIDATOR: &str = "nvidia.com/gpu.deploy.operator-validator";
     pub const DEVICE_PLUGIN: &str = "nvidia.com/gpu.deploy.device-plugin";
-    pub const GFD: &str = "nvidia.com/gpu.deploy.gpu-feature-discovery";
-    pub const DCGM: &str = "nvidia.com/gpu.deploy.dcgm";
-    pub const DCGM_EXPORTER: &str = "nvidia.com/gpu.deploy.dcgm-exporter";
-    pub const NODE_STATUS_EXPORTER: &str = "nvidia.com/gpu.deploy.node-status-exporter";
     pub const MIG_MANAGER: &str = "nvidia.com/gpu.deploy.mig-manager";
     pub const VFIO_MANAGER: &str = "nvidia.com/gpu.deploy.vfio-manager";
-    pub const KATA_MANAGER: &str = "nvidia.com/gpu.deploy.kata-manager";
     pub const KATA_PLUGIN: &str = "nvidia.com/gpu.deploy.kata-sandbox-device-plugin";
     pub const KUBEVIRT_PLUGIN: &str = "nvidia.com/gpu.deploy.sandbox-device-plugin";
     pub const VGPU_MANAGER: &str = "nvidia.com/gpu.deploy.vgpu-manager";
-    pub const VGPU_DEVICE_MANAGER: &str = "nvidia.com/gpu.deploy.vgpu-device-manager";
-    pub const SANDBOX_VALIDATOR: &str = "nvidia.com/gpu.deploy.sandbox-validator";
-    pub const CC_MANAGER: &str = "nvidia.com/gpu.deploy.cc-manager";
     /// For other people's pods that must leave while a driver or MIG layout changes.
     pub const CLIENT: &str = "nvidia.com/gpu.deploy.client";
 }
 
-const CONTAINERS: &[Workload] = &[Workload::Container];
-const PASSTHROUGH: &[Workload] = &[Workload::VmPassthrough];
-const VGPU: &[Workload] = &[Workload::VmVgpu];
-const MACHINES: &[Workload] = &[Workload::VmPassthrough, Workload::VmVgpu];
+pub const CONTAINERS: &[Workload] = &[Workload::Container];
+pub const PASSTHROUGH: &[Workload] = &[Workload::VmPassthrough];
+pub const VGPU: &[Workload] = &[Workload::VmVgpu];
+pub const MACHINES: &[Workload] = &[Workload::VmPassthrough, Workload::VmVgpu];
 
 /// Each gate, and the workloads whose nodes get it.
-const GATES: [(&str, &[Workload]); 18] = [
-    (gate::DRIVER, CONTAINERS),
-    (gate::TOOLKIT, CONTAINERS),
-    (gate::VALIDATOR, CONTAINERS),
-    (gate::DEVICE_PLUGIN, CONTAINERS),
-    (gate::GFD, CONTAINERS),
-    (gate::DCGM, CONTAINERS),
-    (gate::DCGM_EXPORTER, CONTAINERS),
-    (gate::NODE_STATUS_EXPORTER, CONTAINERS),
-    (gate::MIG_MANAGER, CONTAINERS),
-    (gate::VFIO_MANAGER, PASSTHROUGH),
-    (gate::KATA_MANAGER, PASSTHROUGH),
-    (gate::KATA_PLUGIN, PASSTHROUGH),
-    (gate::KUBEVIRT_PLUGIN, MACHINES),
-    (gate::VGPU_MANAGER, VGPU),
-    (gate::VGPU_DEVICE_MANAGER, VGPU),
-    (gate::SANDBOX_VALIDATOR, MACHINES),
-    (gate::CC_MANAGER, MACHINES),
-    (gate::CLIENT, &[Workload::Container, Workload::VmPassthrough, Workload::VmVgpu]),
-];
+static GATES: LazyLock<BTreeMap<&str, &[Workload]>> = LazyLock::new(|| {
+    let others = [
+        (gate::DRIVER, CONTAINERS),
+        (gate::VFIO_MANAGER, PASSTHROUGH),
+        (gate::VGPU_MANAGER, VGPU),
+        (gate::CLIENT, &[Workload::Container, Workload::VmPassthrough, Workload::VmVgpu]),
+    ];
+    COMPONENTS.iter().map(|operand| (operand.gate, operand.workloads)).chain(others).collect()
+});
 
 pub fn workload(node: &Node, spec: &ClusterPolicySpec) -> Workload {
     if spec.sandbox_workloads.enabled != Some(true) {
@@ -119,7 +105,7 @@ pub fn serve(
     patch.label(node, PLATFORM, Some(platform.name));
     let opted_out = is_opted_out(node);
     let kata = spec.sandbox_workloads.mode == Some(SandboxMode::Kata) && workload == Workload::VmPassthrough;
-    for (gate, workloads) in GATES {
+    for (&gate, workloads) in GATES.iter() {
         let other_mode = gate == if kata { gate::KUBEVIRT_PLUGIN } else { gate::KATA_PLUGIN };
         if opted_out || other_mode || !workloads.contains(&workload) {
             close(node, gate, patch);
@@ -146,7 +132,7 @@ pub fn release(node: &Node, has_gpu: bool, patch: &mut NodePatch) {
         }
         patch.label(node, PLATFORM, None);
         patch.label(node, OWNER, None);
-        GATES.iter().for_each(|(gate, _)| close(node, gate, patch));
+        GATES.keys().for_each(|gate| close(node, gate, patch));
     }
 }
 

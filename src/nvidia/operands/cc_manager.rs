@@ -1,21 +1,31 @@
 //! The manager of the GPUs' confidential computing mode.
 
+use super::component::{Component, Spread};
 use crate::api::nvidia::{CcMode, ClusterPolicySpec, SandboxMode};
 use crate::nvidia::container::{Steps, privileged, small_helper};
 use crate::nvidia::context::{Context, is_asked_for};
-use crate::nvidia::labels::gate;
+use crate::nvidia::labels::MACHINES;
 use crate::nvidia::{host, image, releases};
 use crate::stack::Problem;
 use crate::stack::pod::Pods;
 
 const NAME: &str = "nvidia-cc-manager";
 
+pub const COMPONENT: Component = Component {
+    gate: "nvidia.com/gpu.deploy.cc-manager",
+    workloads: MACHINES,
+    runs,
+    objects: None,
+    pods,
+    spread: Spread::Together,
+};
+
 pub fn runs(spec: &ClusterPolicySpec) -> bool {
     is_asked_for(&spec.cc_manager.operand)
         && (spec.sandbox_workloads.mode == Some(SandboxMode::Kata) || releases::cc_manager_ignores_mode(spec))
 }
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let manager = &context.spec.cc_manager;
     let image = image::CC_MANAGER.with(&manager.operand.image, "ccManager")?;
     let main = privileged(NAME, &image)
@@ -27,7 +37,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .mount(host::run_nvidia())
         .resources(&small_helper())
         .before_stop(&["/bin/rm", "-f", "/run/nvidia/validations/.cc-manager-ctr-ready"]);
-    let pods = context.pods_selected_by(NAME, &[("name", NAME)], NAME, gate::CC_MANAGER, &manager.operand);
+    let pods = context.pods_selected_by(NAME, &[("name", NAME)], NAME, &manager.operand);
     let (pods, main) = releases::cc_manager(&image, pods, main);
     Ok(pods.container(main.configured(&manager.operand)))
 }

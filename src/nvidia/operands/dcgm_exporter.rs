@@ -4,18 +4,22 @@ use k8s_openapi::api::core::v1::{HTTPGetAction, Probe};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 
+use super::component::{Component, Spread};
 use super::{dcgm, service};
 use crate::api::common::non_empty;
 use crate::api::nvidia::{ClusterPolicySpec, DcgmExporter, Image};
 use crate::fleet::Kind;
 use crate::nvidia::container::{Steps, privileged, timing, value_of};
 use crate::nvidia::context::{Context, is_on, require_key};
-use crate::nvidia::labels::gate;
-use crate::nvidia::{host, image};
+use crate::nvidia::host;
+use crate::nvidia::image::{BuiltIn, K8S, NVIDIA, built_in};
+use crate::nvidia::labels::CONTAINERS;
 use crate::stack::pod::{Pods, Volume};
 use crate::stack::{Problem, Stack};
 
 const NAME: &str = "nvidia-dcgm-exporter";
+const IMAGE: BuiltIn = built_in(K8S, "dcgm-exporter", "4.6.0-4.8.3-distroless");
+const RELABEL_IMAGE: BuiltIn = built_in(NVIDIA, "cuda", "12.6.3-base-ubi9");
 const PORT: i32 = 9400;
 const COUNTERS: &str = "dcgm-metrics.csv";
 const POD_RESOURCES: &str = "/var/lib/kubelet/pod-resources";
@@ -23,10 +27,19 @@ const ENGINE: &str = "DCGM_REMOTE_HOSTENGINE_INFO";
 const POD_LABELS: &str = "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS";
 const POD_UID: &str = "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: "nvidia.com/gpu.deploy.dcgm-exporter",
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.dcgm_exporter.operand),
+    objects: Some(add_service),
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let spec = context.spec;
     let exporter = &spec.dcgm_exporter;
-    let image = image::DCGM_EXPORTER.with(&exporter.operand.image, "dcgmExporter")?;
+    let image = IMAGE.with(&exporter.operand.image, "dcgmExporter")?;
     let kubelet = non_empty(&spec.host_paths.kubelet_root_dir).unwrap_or("/var/lib/kubelet");
     let pod_resources =
         Volume::host("pod-gpu-resources", &host::join(kubelet, "pod-resources")).at(POD_RESOURCES);
@@ -69,12 +82,12 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         operand.host_network.get_or_insert(true);
     }
     let mut pods = context
-        .pods(NAME, NAME, gate::DCGM_EXPORTER, &operand)
+        .pods(NAME, NAME, &operand)
         .init(context.await_toolkit(host::run_nvidia()))
         .container(main.configured(&exporter.operand));
     if context.stack.fleet.is_openshift() && spec.operator.init_container != Image::default() {
         // Exporters of older releases can open the kubelet's socket only under this SELinux type.
-        let image = image::CUDA.with(&spec.operator.init_container, "operator.initContainer")?;
+        let image = RELABEL_IMAGE.with(&spec.operator.init_container, "operator.initContainer")?;
         let relabel = privileged("init-pod-nvidia-node-status-exporter", &image)
             .command(["chcon", "-R", "-t", "container_file_t", POD_RESOURCES])
             .without_gpus()
@@ -97,7 +110,7 @@ fn reads_the_api(exporter: &DcgmExporter) -> bool {
         || given("DCGM_EXPORTER_CONFIGMAP_DATA").is_some_and(|source| source != "none")
 }
 
-pub fn add_service(stack: &mut Stack, spec: &ClusterPolicySpec) {
+fn add_service(stack: &mut Stack, spec: &ClusterPolicySpec) {
     let DcgmExporter { service, service_monitor, .. } = &spec.dcgm_exporter;
     let mut body = service::for_metrics(NAME, "gpu-metrics", PORT);
     for (field, value) in

@@ -1,16 +1,26 @@
 //! The device plugin, which offers the GPUs to the scheduler.
 
+use super::component::{Component, Spread};
 use super::{config_manager, mps};
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::{Context, uses_cdi};
-use crate::nvidia::labels::gate;
+use crate::nvidia::context::{Context, is_on, uses_cdi};
+use crate::nvidia::labels::{CONTAINERS, gate};
 use crate::nvidia::{host, image, releases, script};
 use crate::stack::Problem;
 use crate::stack::pod::Pods;
 
 const NAME: &str = "nvidia-device-plugin";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: gate::DEVICE_PLUGIN,
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.device_plugin.operand),
+    objects: None,
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let Context { spec, host, .. } = context;
     let operand = &spec.device_plugin.operand;
     let image = image::DEVICE_PLUGIN.with(&operand.image, "devicePlugin")?;
@@ -42,7 +52,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .configured(operand)
         .secured(&spec.device_plugin.security_context);
     let pods = context
-        .pods("nvidia-device-plugin-daemonset", NAME, gate::DEVICE_PLUGIN, operand)
+        .pods("nvidia-device-plugin-daemonset", NAME, operand)
         .init(context.await_toolkit(host::validations()));
     config_manager::around(context, context.with_gpus(pods, NAME), main, NAME)
 }

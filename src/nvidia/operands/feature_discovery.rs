@@ -1,16 +1,26 @@
 //! GPU feature discovery, which describes a node's GPUs in a file that becomes node labels.
 
+use super::component::{Component, Spread};
 use super::config_manager;
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::Context;
-use crate::nvidia::labels::gate;
+use crate::nvidia::context::{Context, is_on};
+use crate::nvidia::labels::CONTAINERS;
 use crate::nvidia::{host, image, releases};
 use crate::stack::Problem;
 use crate::stack::pod::Pods;
 
 const NAME: &str = "gpu-feature-discovery";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: "nvidia.com/gpu.deploy.gpu-feature-discovery",
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.gfd),
+    objects: None,
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let operand = &context.spec.gfd;
     let image = image::DEVICE_PLUGIN.with(&operand.image, "gfd")?;
     let program = releases::feature_discovery(&image);
@@ -28,7 +38,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .configured(operand);
     let selector = [("app", NAME), ("app.kubernetes.io/part-of", "nvidia-gpu")];
     let pods = context
-        .pods_selected_by(NAME, &selector, "nvidia-gpu-feature-discovery", gate::GFD, operand)
+        .pods_selected_by(NAME, &selector, "nvidia-gpu-feature-discovery", operand)
         .init(context.await_toolkit(host::run_nvidia()));
     let (pods, main) = releases::with_imex_list(context, &image, pods, main);
     // The labels must follow the plugin's strategy, whatever gfd.env says.

@@ -3,25 +3,37 @@
 use k8s_openapi::api::core::v1::Probe;
 use serde_json::json;
 
+use super::component::{Component, Spread};
 use super::runtime_files::{Overrides, name_runtime};
 use super::sandbox_plugins::await_check;
 use crate::api::common::non_empty;
 use crate::api::nvidia::{ClusterPolicySpec, KataConfig, Workload};
 use crate::fleet::Kind;
 use crate::nvidia::container::{Steps, exec, privileged, timing};
-use crate::nvidia::context::{Context, runtime_class_name};
-use crate::nvidia::labels::gate;
-use crate::nvidia::{host, image, script};
+use crate::nvidia::context::{Context, is_asked_for, runtime_class_name};
+use crate::nvidia::image::{BuiltIn, CLOUD_NATIVE, built_in};
+use crate::nvidia::labels::PASSTHROUGH;
+use crate::nvidia::{host, script};
 use crate::stack::pod::{Pods, Volume};
 use crate::stack::{Problem, Stack, to_json};
 
 const NAME: &str = "nvidia-kata-manager";
+const IMAGE: BuiltIn = built_in(CLOUD_NATIVE, "k8s-kata-manager", "v0.2.3");
 const CONFIGURATION: &str = "nvidia-kata-manager-config";
 const CONFIG_FILE: &str = "/etc/kata-manager/config.yaml";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: "nvidia.com/gpu.deploy.kata-manager",
+    workloads: PASSTHROUGH,
+    runs: |spec| is_asked_for(&spec.kata_manager.operand),
+    objects: Some(add_configuration),
+    pods,
+    spread: Spread::Apart,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let manager = &context.spec.kata_manager;
-    let image = image::KATA_MANAGER.with(&manager.operand.image, "kataManager")?;
+    let image = IMAGE.with(&manager.operand.image, "kataManager")?;
     let mut main = name_runtime(context, privileged(NAME, &image))
         .sharing_files()
         .command(["k8s-kata-manager"])
@@ -39,7 +51,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         Some(Probe { exec: exec(script::command(&[script::KATA_PROBE])), ..timing(5, 5, 1, 3) });
     let main = Overrides { field: "kataManager.env", env: &manager.operand.env }.with_files(context, main)?;
     let mut pods = context
-        .pods_selected_by(NAME, &[("name", NAME)], NAME, gate::KATA_MANAGER, &manager.operand)
+        .pods_selected_by(NAME, &[("name", NAME)], NAME, &manager.operand)
         .init(await_check(context, "vfio-pci", Workload::VmPassthrough))
         .container(main);
     pods.spec.host_pid = Some(true);
@@ -50,7 +62,7 @@ fn artifacts_dir(config: &KataConfig) -> &str {
     non_empty(&config.artifacts_dir).unwrap_or("/opt/nvidia-gpu-operator/artifacts/runtimeclasses")
 }
 
-pub fn add_configuration(stack: &mut Stack, spec: &ClusterPolicySpec) {
+fn add_configuration(stack: &mut Stack, spec: &ClusterPolicySpec) {
     let config = &spec.kata_manager.config;
     let file = KataConfig { artifacts_dir: Some(artifacts_dir(config).into()), ..config.clone() };
     stack.add(Kind::ConfigMap, CONFIGURATION, json!({"data": {"config.yaml": to_json(file).to_string()}}));
@@ -61,7 +73,7 @@ pub fn add_configuration(stack: &mut Stack, spec: &ClusterPolicySpec) {
             continue;
         }
         let mut nodes = class.node_selector.clone();
-        nodes.insert(gate::KATA_MANAGER.into(), "true".into());
+        nodes.insert(COMPONENT.gate.into(), "true".into());
         let labels =
             json!({"app.kubernetes.io/component": "gpu-operator", "nvidia.com/kata-runtime-class": "true"});
         let body = json!({"metadata": {"labels": labels}, "handler": class.name, "scheduling": {"nodeSelector": nodes}});

@@ -2,17 +2,20 @@
 
 use serde_json::json;
 
+use super::component::{Component, Spread};
 use crate::api::common::non_empty;
 use crate::api::nvidia::ClusterPolicySpec;
 use crate::fleet::Kind;
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::{Context, require_key};
-use crate::nvidia::labels::gate;
-use crate::nvidia::{host, image, releases, script, tables};
+use crate::nvidia::context::{Context, is_on, require_key};
+use crate::nvidia::image::{BuiltIn, CLOUD_NATIVE, built_in};
+use crate::nvidia::labels::{CONTAINERS, gate};
+use crate::nvidia::{host, releases, script, tables};
 use crate::stack::pod::{Pods, Volume};
 use crate::stack::{Problem, Stack, from_json};
 
 pub const NAME: &str = "nvidia-mig-manager";
+const IMAGE: BuiltIn = built_in(CLOUD_NATIVE, "k8s-mig-manager", "v0.15.0");
 const DEFAULT_LAYOUTS: &str = "default-mig-parted-config";
 const DEFAULT_CLIENTS: &str = "default-gpu-clients";
 /// The systemd services that keep a GPU open.
@@ -28,10 +31,19 @@ const CLIENTS: [&str; 9] = [
     "nvsm-notifier",
 ];
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: gate::MIG_MANAGER,
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.mig_manager.operand),
+    objects: Some(add_defaults),
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let Context { spec, host, stack, .. } = context;
     let manager = &spec.mig_manager;
-    let image = image::MIG_MANAGER.with(&manager.operand.image, "migManager")?;
+    let image = IMAGE.with(&manager.operand.image, "migManager")?;
     let (layouts, clients) = (non_empty(&manager.config.name), manager.gpu_clients_config.name());
     // Older charts name the built-in ConfigMaps.
     if let Some(name) = layouts.filter(|name| *name != DEFAULT_LAYOUTS) {
@@ -65,14 +77,14 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .mount(host.driver().at("/driver-root"))
         .mount(host::cdi());
     let mut pods = context
-        .pods(NAME, NAME, gate::MIG_MANAGER, &manager.operand)
+        .pods(NAME, NAME, &manager.operand)
         .init(context.await_toolkit(host::validations()))
         .container(context.with_cdi(main).configured(&manager.operand).secured(&manager.security_context));
     (pods.spec.host_pid, pods.spec.host_ipc) = (Some(true), Some(true));
     Ok(context.with_gpus(pods, NAME))
 }
 
-pub fn add_defaults(stack: &mut Stack, spec: &ClusterPolicySpec) {
+fn add_defaults(stack: &mut Stack, spec: &ClusterPolicySpec) {
     if non_empty(&spec.mig_manager.config.name).is_none_or(|name| name == DEFAULT_LAYOUTS) {
         stack.add(Kind::ConfigMap, DEFAULT_LAYOUTS, json!({"data": {"config.yaml": *tables::mig::LAYOUTS}}));
     }

@@ -1,18 +1,28 @@
 //! The daemon that shares a GPU through the Multi-Process Service, where the plugin is set up for it.
 
+use super::component::{Component, Spread};
 use super::config_manager;
 use crate::api::common::non_empty;
 use crate::api::nvidia::ClusterPolicySpec;
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::Context;
-use crate::nvidia::labels::gate;
-use crate::nvidia::{host, image};
+use crate::nvidia::context::{Context, is_on};
+use crate::nvidia::labels::{CONTAINERS, gate};
+use crate::nvidia::{host, image, releases};
 use crate::stack::Problem;
 use crate::stack::pod::{Pods, Volume};
 
 const MAIN: &str = "mps-control-daemon-ctr";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: gate::DEVICE_PLUGIN,
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.device_plugin.operand) && releases::has_mps(spec),
+    objects: None,
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let spec = context.spec;
     let operand = &spec.device_plugin.operand;
     let image = image::DEVICE_PLUGIN.with(&operand.image, "devicePlugin")?;
@@ -29,7 +39,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .mount(shared_memory(spec))
         .resources(&operand.resources);
     let mut pods = context
-        .pods("nvidia-device-plugin-mps-control-daemon", "nvidia-device-plugin", gate::DEVICE_PLUGIN, operand)
+        .pods("nvidia-device-plugin-mps-control-daemon", "nvidia-device-plugin", operand)
         .on_nodes("nvidia.com/mps.capable", "true")
         .init(context.await_toolkit(host::run_nvidia()))
         .init(mounts);

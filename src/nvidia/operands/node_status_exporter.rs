@@ -1,11 +1,12 @@
 //! The exporter of each node's validation results.
 
+use super::component::{Component, Spread};
 use super::service;
-use crate::api::nvidia::ServiceMonitor;
+use crate::api::nvidia::{ClusterPolicySpec, ServiceMonitor};
 use crate::fleet::{Gap, Kind};
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::Context;
-use crate::nvidia::labels::gate;
+use crate::nvidia::context::{Context, is_asked_for};
+use crate::nvidia::labels::CONTAINERS;
 use crate::nvidia::{host, image};
 use crate::stack::pod::Pods;
 use crate::stack::{Problem, Stack};
@@ -14,7 +15,16 @@ const NAME: &str = "nvidia-node-status-exporter";
 const PORT_NAME: &str = "node-status";
 const PORT: i32 = 8000;
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: "nvidia.com/gpu.deploy.node-status-exporter",
+    workloads: CONTAINERS,
+    runs: |spec| is_asked_for(&spec.node_status_exporter),
+    objects: Some(add_service),
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let operand = &context.spec.node_status_exporter;
     let image = image::VALIDATOR.with(&operand.image, "nodeStatusExporter")?;
     let mut main = privileged(NAME, &image)
@@ -29,10 +39,10 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
         .mount(context.host.root_to_read())
         .configured(operand);
     main.spec.security_context.get_or_insert_default().run_as_user = Some(0);
-    Ok(context.pods(NAME, NAME, gate::NODE_STATUS_EXPORTER, operand).container(main))
+    Ok(context.pods(NAME, NAME, operand).container(main))
 }
 
-pub fn add_service(stack: &mut Stack) {
+fn add_service(stack: &mut Stack, _: &ClusterPolicySpec) {
     stack.add(Kind::Service, NAME, service::for_metrics(NAME, PORT_NAME, PORT));
     // No field asks for this one, so its absence is nothing to report.
     if stack.fleet.gap(Kind::ServiceMonitor, stack.namespace) != Some(&Gap::NotInstalled) {

@@ -1,33 +1,60 @@
 //! The device plugins that offer GPUs to KubeVirt and to Kata Containers.
 
-use crate::api::nvidia::{Operand, Workload};
+use super::component::{Component, Spread};
+use crate::api::nvidia::{Operand, SandboxMode, Workload};
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::Context;
-use crate::nvidia::image::{self, Reference};
-use crate::nvidia::labels::gate;
+use crate::nvidia::context::{Context, is_asked_for};
+use crate::nvidia::image::{BuiltIn, CLOUD_NATIVE, NVIDIA, Reference, built_in};
+use crate::nvidia::labels::{MACHINES, PASSTHROUGH, gate};
 use crate::nvidia::{host, releases, script};
 use crate::stack::Problem;
 use crate::stack::pod::{Container, Pods, Volume};
 
-pub fn kubevirt(context: &Context) -> Result<Pods, Problem> {
+const KUBEVIRT_IMAGE: BuiltIn = built_in(NVIDIA, "kubevirt-gpu-device-plugin", "v1.6.0");
+const KATA_IMAGE: BuiltIn = built_in(CLOUD_NATIVE, "nvidia-sandbox-device-plugin", "v0.0.5");
+
+pub const KUBEVIRT: Component = Component {
+    gate: gate::KUBEVIRT_PLUGIN,
+    workloads: MACHINES,
+    runs: |spec| {
+        spec.sandbox_workloads.mode != Some(SandboxMode::Kata) && is_asked_for(&spec.sandbox_device_plugin)
+    },
+    objects: None,
+    pods: kubevirt,
+    spread: Spread::Together,
+};
+
+fn kubevirt(context: &Context) -> Result<Pods, Problem> {
     let (name, operand) = ("nvidia-sandbox-device-plugin", &context.spec.sandbox_device_plugin);
-    let image = image::KUBEVIRT_PLUGIN.with(&operand.image, "sandboxDevicePlugin")?;
+    let image = KUBEVIRT_IMAGE.with(&operand.image, "sandboxDevicePlugin")?;
     let main =
         releases::kubevirt_plugin(&image, plugin(name, &image)).mount(Volume::host("vfio", "/dev/vfio"));
-    Ok(pods(context, name, gate::KUBEVIRT_PLUGIN, operand)
+    Ok(pods(context, name, operand)
         .init(await_check(context, "vgpu-devices", Workload::VmVgpu))
         .container(main.configured(operand)))
 }
 
-pub fn kata(context: &Context) -> Result<Pods, Problem> {
+pub const KATA: Component = Component {
+    gate: gate::KATA_PLUGIN,
+    workloads: PASSTHROUGH,
+    runs: |spec| {
+        spec.sandbox_workloads.mode == Some(SandboxMode::Kata)
+            && is_asked_for(&spec.kata_sandbox_device_plugin)
+    },
+    objects: None,
+    pods: kata,
+    spread: Spread::Together,
+};
+
+fn kata(context: &Context) -> Result<Pods, Problem> {
     let (name, operand) = ("nvidia-kata-sandbox-device-plugin", &context.spec.kata_sandbox_device_plugin);
-    let image = image::KATA_PLUGIN.with(&operand.image, "kataSandboxDevicePlugin")?;
+    let image = KATA_IMAGE.with(&operand.image, "kataSandboxDevicePlugin")?;
     let main = plugin(name, &image).env_from_field("POD_SERVICE_ACCOUNT", "spec.serviceAccountName");
-    Ok(pods(context, name, gate::KATA_PLUGIN, operand).container(main.configured(operand)))
+    Ok(pods(context, name, operand).container(main.configured(operand)))
 }
 
-fn pods(context: &Context, name: &str, gate: &str, operand: &Operand) -> Pods {
-    context.pods(&format!("{name}-daemonset"), name, gate, operand).init(await_check(
+fn pods(context: &Context, name: &str, operand: &Operand) -> Pods {
+    context.pods(&format!("{name}-daemonset"), name, operand).init(await_check(
         context,
         "vfio-pci",
         Workload::VmPassthrough,

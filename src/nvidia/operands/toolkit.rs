@@ -2,19 +2,29 @@
 
 use serde_json::json;
 
+use super::component::{Component, Spread};
 use super::runtime_files::{Overrides, name_runtime};
 use super::validator;
 use crate::api::nvidia::ClusterPolicySpec;
 use crate::fleet::Kind;
 use crate::nvidia::container::{Steps, privileged};
-use crate::nvidia::context::{Context, runtime_class_name, runtime_is_default, uses_cdi, uses_nri};
-use crate::nvidia::labels::gate;
+use crate::nvidia::context::{Context, is_on, runtime_class_name, runtime_is_default, uses_cdi, uses_nri};
+use crate::nvidia::labels::{CONTAINERS, gate};
 use crate::nvidia::platform::{CONTAINERD, Runtime};
 use crate::nvidia::{host, image, releases, script};
 use crate::stack::pod::{Pods, Volume};
 use crate::stack::{Problem, Stack};
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: gate::TOOLKIT,
+    workloads: CONTAINERS,
+    runs: |spec| is_on(&spec.toolkit.operand),
+    objects: None,
+    pods,
+    spread: Spread::Apart,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let Context { spec, host, platform, .. } = context;
     let operand = &spec.toolkit.operand;
     let image = image::TOOLKIT.with(&operand.image, "toolkit")?;
@@ -48,7 +58,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
     let main = if nri { overrides.with_nri_socket(main)? } else { overrides.with_files(context, main)? };
 
     let mut pods = context
-        .pods("nvidia-container-toolkit-daemonset", "nvidia-container-toolkit", gate::TOOLKIT, operand)
+        .pods("nvidia-container-toolkit-daemonset", "nvidia-container-toolkit", operand)
         .init(validator::driver_validation(context))
         .container(main);
     pods.spec.host_pid = Some(true);

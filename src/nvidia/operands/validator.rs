@@ -1,9 +1,10 @@
 //! The validator. It cannot be turned off: the other operands wait for the files that it writes.
 
+use super::component::{Component, Spread};
 use crate::api::nvidia::MigStrategy;
 use crate::nvidia::container::Steps;
 use crate::nvidia::context::{Context, is_on, runtime_class};
-use crate::nvidia::labels::gate;
+use crate::nvidia::labels::{CONTAINERS, gate};
 use crate::nvidia::platform::CONTAINERD;
 use crate::nvidia::{host, releases, script};
 use crate::stack::Problem;
@@ -11,14 +12,23 @@ use crate::stack::pod::{Container, Pods};
 
 pub const NAME: &str = "nvidia-operator-validator";
 
-pub fn pods(context: &Context) -> Result<Pods, Problem> {
+pub const COMPONENT: Component = Component {
+    gate: gate::VALIDATOR,
+    workloads: CONTAINERS,
+    runs: |_| true,
+    objects: None,
+    pods,
+    spread: Spread::Together,
+};
+
+fn pods(context: &Context) -> Result<Pods, Problem> {
     let spec = context.spec;
     let validator = &spec.validator;
     let toolkit = step(context, "toolkit", false).env("NVIDIA_VISIBLE_DEVICES", "all");
     let plugin = step_with_test_pod(context, "plugin")
         .env("WITH_WORKLOAD", "false")
         .env("MIG_STRATEGY", spec.mig.strategy.map_or("", MigStrategy::as_str));
-    let pods = validator_pods(context, NAME, gate::VALIDATOR, "rm -f /run/nvidia/validations/*-ready")
+    let pods = validator_pods(context, NAME, "rm -f /run/nvidia/validations/*-ready")
         .init(driver_validation(context))
         .when(releases::validates_gds_apart(context), |pods| {
             pods.init(step(context, "nvidia-fs", true).node_name())
@@ -30,7 +40,7 @@ pub fn pods(context: &Context) -> Result<Pods, Problem> {
 }
 
 /// Pods whose init containers do the work. `forget` withdraws their findings when they stop.
-pub fn validator_pods(context: &Context, name: &str, gate: &str, forget: &str) -> Pods {
+pub fn validator_pods(context: &Context, name: &str, forget: &str) -> Pods {
     let operand = &context.spec.validator.operand;
     let main = context
         .validation(name)
@@ -41,7 +51,7 @@ pub fn validator_pods(context: &Context, name: &str, gate: &str, forget: &str) -
         .configured(operand)
         .secured(&context.spec.validator.security_context);
     let selector = [("app", name), ("app.kubernetes.io/part-of", "gpu-operator")];
-    context.pods_selected_by(name, &selector, name, gate, operand).container(main)
+    context.pods_selected_by(name, &selector, name, operand).container(main)
 }
 
 pub fn step(context: &Context, component: &str, waits: bool) -> Container {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::component::{Component, Spread};
 use crate::api::nvidia::ClusterPolicySpec;
 use crate::fleet::{Key, Kind, Node};
 use crate::nvidia::context::Context;
@@ -12,14 +13,13 @@ use crate::nvidia::platform::Platform;
 use crate::stack::pod::{Pods, alone_on_node};
 use crate::stack::{Problem, Stack};
 
-type Render = fn(&Context) -> Result<Pods, Problem>;
 type Rendered = Vec<(&'static Platform, Pods)>;
 
 /// The platforms of a policy's nodes.
 #[derive(Default)]
 pub struct Platforms {
-    pub all: BTreeSet<&'static Platform>,
-    pub without_toolkit: BTreeSet<&'static Platform>,
+    all: BTreeSet<&'static Platform>,
+    without_toolkit: BTreeSet<&'static Platform>,
 }
 
 impl Platforms {
@@ -29,40 +29,36 @@ impl Platforms {
             self.without_toolkit.insert(platform);
         }
     }
+
+    pub(super) fn of(&self, component: &Component) -> &BTreeSet<&'static Platform> {
+        if component.gate == gate::TOOLKIT { &self.without_toolkit } else { &self.all }
+    }
 }
 
 pub struct Variants<'a> {
+    pub component: &'a Component,
     pub spec: &'a ClusterPolicySpec,
     pub platforms: &'a BTreeSet<&'static Platform>,
     pub validator: &'a Reference,
 }
 
 impl Variants<'_> {
-    pub fn add(&self, stack: &mut Stack, render: Render) {
-        let mut rendered = self.render_all(stack, render);
-        if !rendered.windows(2).all(|pair| pair[0].1.spec == pair[1].1.spec) {
-            self.split(stack, rendered, render);
+    pub fn add(&self, stack: &mut Stack) {
+        let all = self.platforms.iter().map(|&platform| Ok((platform, self.render(stack, platform)?)));
+        let mut rendered: Rendered = stack.attempt(all.collect()).unwrap_or_default();
+        let differs = || rendered.array_windows().any(|[(_, one), (_, other)]| one.spec != other.spec);
+        if self.component.spread == Spread::Apart || differs() {
+            self.split(stack, rendered);
         } else if let Some((_, pods)) = rendered.pop() {
             stack.add_daemon_set(pods.build());
         }
     }
 
-    /// For an operand that must not start, even for a moment, on the first node of a new platform.
-    pub fn add_apart(&self, stack: &mut Stack, render: Render) {
-        let rendered = self.render_all(stack, render);
-        self.split(stack, rendered, render);
-    }
-
-    fn render_all(&self, stack: &mut Stack, render: Render) -> Rendered {
-        let all =
-            self.platforms.iter().map(|&platform| Ok((platform, self.render(stack, platform, render)?)));
-        stack.attempt(all.collect()).unwrap_or_default()
-    }
-
-    fn render(&self, stack: &Stack, platform: &'static Platform, render: Render) -> Result<Pods, Problem> {
-        let host = Host::new(&self.spec.host_paths, platform);
-        let context = Context { stack, spec: self.spec, platform, host, validator: self.validator };
-        let pods = host.announce_root(render(&context)?);
+    fn render(&self, stack: &Stack, platform: &'static Platform) -> Result<Pods, Problem> {
+        let Self { component, spec, validator, .. } = *self;
+        let host = Host::new(&spec.host_paths, platform);
+        let context = Context { stack, spec, platform, host, validator, gate: component.gate };
+        let pods = host.announce_root((component.pods)(&context)?);
         // Some operands are selected by `name` and not by `app`.
         let key = if pods.labels.contains_key("app") { "app" } else { "name" };
         let name = pods.labels[key].clone();
@@ -72,7 +68,7 @@ impl Variants<'_> {
     }
 
     /// One platform has the vendor's name and keeps it, so that no pod restarts for a name.
-    fn split(&self, stack: &mut Stack, mut rendered: Rendered, render: Render) {
+    fn split(&self, stack: &mut Stack, mut rendered: Rendered) {
         let Some(name) = rendered.first().and_then(|(_, pods)| pods.metadata.name.clone()) else { return };
         let own_name = |platform: &Platform| format!("{name}-{}", platform.name);
         let stored = |name: &str| stack.fleet.objects.get(&Key::new(Kind::DaemonSet, stack.namespace, name));
@@ -83,7 +79,7 @@ impl Variants<'_> {
             .or(previous)
             .unwrap_or(rendered[0].0);
         if !self.platforms.contains(holder) {
-            rendered.extend(self.render(stack, holder, render).map(|pods| (holder, pods)));
+            rendered.extend(self.render(stack, holder).map(|pods| (holder, pods)));
         }
         for (platform, mut pods) in rendered {
             pods.labels.insert(PLATFORM.into(), platform.name.into());
