@@ -1,6 +1,6 @@
 //! A DeviceConfig that has been read and found valid as a whole.
 
-use super::device_plugin;
+use super::operands::device_plugin;
 use crate::api::amd::{DeviceConfigSpec, Driver, DriverType};
 use crate::api::common::StringMap;
 use crate::fleet::{Gap, Kind};

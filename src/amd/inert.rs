@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{rbac_proxy, service_monitor};
+use super::operands::{rbac_proxy, service_monitor};
 use crate::api::amd::{DeviceConfigSpec, DriverType, ServiceType};
 use crate::stack::not_in_effect;
 

@@ -1,25 +1,17 @@
-//! Turns DeviceConfigs into stacks. Each operand has a file of its own.
+//! Turns DeviceConfigs into stacks.
 
-mod component;
 mod config;
-mod config_manager;
-mod device_plugin;
 mod discovery;
-mod dra_driver;
 mod driver;
 mod inert;
-mod metrics_exporter;
-mod node_labeller;
+mod operands;
 mod placement;
-mod rbac_proxy;
 mod repair;
-mod service_monitor;
 mod status;
-mod test_runner;
 
-use component::Component;
 use config::Config;
 pub use inert::INERT;
+use operands::COMPONENTS;
 use placement::{Claim, Reach};
 
 use crate::fleet::Kind;
@@ -36,19 +28,6 @@ pub static VENDOR: Vendor = Vendor {
     no_nodes_reason: "NoMatchingNodes",
     driver: Some(driver::NAMES),
 };
-
-const COMPONENTS: [&Component; 6] = [
-    &device_plugin::COMPONENT,
-    &node_labeller::COMPONENT,
-    &dra_driver::COMPONENT,
-    &metrics_exporter::COMPONENT,
-    &test_runner::COMPONENT,
-    &config_manager::COMPONENT,
-];
-// Positions in that list.
-const PLUGIN: usize = 0;
-const LABELLER: usize = 1;
-const DRA: usize = 2;
 
 fn stacks(site: Site<'_>) -> Stacks<'_> {
     let fleet = site.fleet;
@@ -71,7 +50,8 @@ fn render(site: Site, stack: &mut Stack, config: Option<&Config>) -> Claim {
     let Some(config) = config else { return Claim::frozen(stack.key) };
     stack.not_in_effect = inert::fields(&stack.policy.spec.0, &config.spec);
     stack.repair = repair::rules(site, stack, config);
-    let reaches = COMPONENTS.map(|component| {
+    let reaches = std::array::from_fn(|at| {
+        let component = &COMPONENTS[at];
         let operand = (component.settings)(&config.spec).filter(|operand| operand.enable == Some(true))?;
         let added = (component.add)(stack, config, &operand);
         Some(Reach { stuck: stack.attempt(added).is_none(), selector: operand.selector })

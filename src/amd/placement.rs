@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{COMPONENTS, DRA, LABELLER, PLUGIN, discovery, driver};
+use super::operands::{COMPONENTS, device_plugin};
+use super::{discovery, driver};
 use crate::api::common::StringMap;
 use crate::fleet::{Fleet, Key, Name, Node, digest};
 use crate::stack::{Member, NodePatch, Problem, Stack, Wish, bounded_name};
@@ -65,11 +66,11 @@ impl Claim {
 pub fn place(fleet: &Fleet, claims: &[Claim], stacks: &mut [Stack]) -> BTreeMap<Name, NodePatch> {
     let mut patches = BTreeMap::new();
     for (name, node) in fleet.nodes.iter() {
-        let labels = COMPONENTS.map(|component| node.labels.get(component.node_label));
+        let labels = std::array::from_fn(|at| node.labels.get(COMPONENTS[at].node_label));
         let award = Award::decide(claims, node, &labels);
         for index in award.keeper.iter().chain(award.runners.iter().flatten()) {
             let driver = if award.keeper == Some(*index) { Wish::Hold } else { Wish::None };
-            let validated = [PLUGIN, DRA].iter().any(|at| award.runners[*at] == Some(*index));
+            let validated = offering_gpus().any(|at| award.runners[at] == Some(*index));
             let member =
                 Member { driver, validated, is_guest: award.keeper != Some(*index), ..Member::default() };
             stacks[*index].nodes.insert(name.clone(), member);
@@ -84,6 +85,11 @@ pub fn place(fleet: &Fleet, claims: &[Claim], stacks: &mut [Stack]) -> BTreeMap<
         }
     }
     patches
+}
+
+/// The positions of the operands that would hand out the same GPUs.
+fn offering_gpus() -> impl Iterator<Item = usize> {
+    (0..COMPONENTS.len()).filter(|at| COMPONENTS[*at].offers_gpus)
 }
 
 /// Who gets what on one node, as indices of claims.
@@ -108,7 +114,10 @@ impl Award {
                 claim.selector.is_none() && driver::labels::stem_on(node) == Some(&claim.stem)
             })
         };
-        let frozen_keeper = award.runners[PLUGIN].or(award.runners[LABELLER]).or_else(by_driver);
+        let mut runners = COMPONENTS.iter().zip(award.runners);
+        let by_plugin =
+            runners.find_map(|(it, runner)| runner.filter(|_| it.field == device_plugin::COMPONENT.field));
+        let frozen_keeper = by_plugin.or_else(by_driver);
         award.keeper = frozen_keeper.or_else(|| (0..claims.len()).find(selecting));
 
         if let Some(keeper) = award.keeper {
@@ -129,13 +138,8 @@ impl Award {
 
     fn grant(&mut self, index: usize, claim: &Claim, node: &Node, labels: &PerComponent<Option<&str>>) {
         for component in (0..COMPONENTS.len()).filter(|at| claim.wants(*at, node, labels[*at])) {
-            // The device plugin and the DRA driver would hand out the same GPUs.
-            let rival = match component {
-                PLUGIN => DRA,
-                DRA => PLUGIN,
-                other => other,
-            };
-            match [component, rival].into_iter().find_map(|at| Some((self.runners[at]?, at))) {
+            let rivals = offering_gpus().filter(|_| COMPONENTS[component].offers_gpus);
+            match [component].into_iter().chain(rivals).find_map(|at| Some((self.runners[at]?, at))) {
                 None => self.runners[component] = Some(index),
                 Some((winner, at)) => {
                     let (theirs, ours) = (COMPONENTS[at].name, COMPONENTS[component].name);

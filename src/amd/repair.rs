@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::component::{after_driver, created_directory, directory, pull_secrets};
 use super::config::Config;
-use super::{config_manager, driver, test_runner};
+use super::driver;
+use super::operands::component::{after_driver, created_directory, directory, pull_secrets};
+use super::operands::{config_manager, test_runner};
 use crate::api::amd::DriverType;
 use crate::api::common::{NameRef, non_empty};
 use crate::api::mapping::Test;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::driver::{NAMES, progress_value};
-use super::{config_manager, device_plugin, metrics_exporter};
+use super::operands::{config_manager, device_plugin, metrics_exporter};
 use crate::api::amd::{DeploymentStatus, ModuleStatus};
 use crate::fleet::Node;
 use crate::stack::{Health, NodeDriver, Progress, Stack, StoredDriver, to_json};

@@ -15,8 +15,8 @@ use pool::Pool;
 use serde_json::json;
 pub use upgrade::{NAMES, TAINT, progress_value};
 
-use super::component::{pull_secrets, tolerating};
 use super::config::Config;
+use super::operands::component::{pull_secrets, tolerating};
 use super::placement;
 use crate::api::amd;
 use crate::fleet::{Name, Node};

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
 
 use super::{COMPONENT, Target};
-use crate::amd::component::{created_directory, directory};
+use crate::amd::operands::component::{created_directory, directory};
 use crate::api::amd::DriverType;
 use crate::stack::pod::{Container, Pods, Volume, alone_on_node, literal};
 

@@ -38,7 +38,7 @@ pub const NAMES: DriverNames = DriverNames {
     model_label: "amd.com/gpu.device-id",
     driver_pod_label: super::COMPONENT,
     is_validator: |name| name.ends_with("-device-plugin") || name.ends_with("-dra-driver"),
-    dra_label: Some(crate::amd::dra_driver::COMPONENT.node_label),
+    dra_label: Some(crate::amd::operands::dra_driver::COMPONENT.node_label),
     has_gpu: |node| node.labels.is_true(GPU_LABEL) || node.labels.is_true(super::pool::VIRTUAL),
     event_reason: "GPUDriverUpgrade",
     repair: crate::amd::repair::NAMES,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::component::{
     Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory, existing,
 };
-use super::config::Config;
+use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, Operand};
 use crate::api::common::non_empty;
 use crate::fleet::Kind;
@@ -19,6 +19,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::ConfigAndComponent,
     settings,
     add,
+    offers_gpus: false,
     writes_label: |key| key.starts_with("testrunner.amd.com"),
 };
 

@@ -9,8 +9,9 @@ use super::component::{
     Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory, existing,
     requirements,
 };
-use super::config::Config;
 use super::{rbac_proxy, service_monitor};
+use crate::amd::config::Config;
+use crate::amd::repair;
 use crate::api::amd::{MetricsExporter, Operand, ServiceType};
 use crate::api::common::{StringMap, non_empty};
 use crate::fleet::Kind;
@@ -24,6 +25,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::ConfigAndComponent,
     settings: |spec| Some(spec.metrics_exporter.as_ref()?.operand.clone()),
     add,
+    offers_gpus: false,
     writes_label: |key| key.starts_with("metricsexporter.amd.com."),
 };
 
@@ -103,7 +105,7 @@ fn during_repair(config: &Config) -> Vec<Toleration> {
         ..Default::default()
     };
     match config.spec.remediation_workflow.as_ref().map(|repair| repair.node_remediation_taints.as_slice()) {
-        None | Some([]) => vec![tolerate(super::repair::NAMES.taint, "NoSchedule")],
+        None | Some([]) => vec![tolerate(repair::NAMES.taint, "NoSchedule")],
         Some(taints) => taints.iter().map(|taint| tolerate(&taint.key, &taint.effect)).collect(),
     }
 }

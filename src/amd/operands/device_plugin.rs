@@ -1,7 +1,7 @@
 //! The device plugin, which offers GPUs to the scheduler.
 
 use super::component::{Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory};
-use super::config::Config;
+use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, DriverType, Operand};
 use crate::api::common::{StringMap, non_empty};
 use crate::stack::pod::Container;
@@ -14,6 +14,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::Config,
     settings,
     add,
+    offers_gpus: true,
     writes_label: |_| false,
 };
 

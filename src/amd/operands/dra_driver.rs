@@ -1,7 +1,7 @@
 //! The driver for Dynamic Resource Allocation. Its DeviceClass is in the chart.
 
 use super::component::{Component, PodLabels, after_driver};
-use super::config::Config;
+use crate::amd::config::Config;
 use crate::api::amd::{DriverType, Operand};
 use crate::api::common::non_empty;
 use crate::stack::pod::{Container, Volume, literal};
@@ -14,6 +14,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::DaemonSet,
     settings: |spec| Some(spec.dra_driver.as_ref()?.operand.clone()),
     add,
+    offers_gpus: true,
     writes_label: |_| false,
 };
 

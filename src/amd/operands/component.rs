@@ -4,8 +4,8 @@ use k8s_openapi::api::apps::v1::{DaemonSetUpdateStrategy, RollingUpdateDaemonSet
 use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::config::Config;
-use super::{driver, placement};
+use crate::amd::config::Config;
+use crate::amd::{driver, placement};
 use crate::api::amd::{DaemonSetUpgrade, DeviceConfigSpec, DriverType, Operand};
 use crate::api::common::{NameRef, UpdateStrategy, non_empty};
 use crate::fleet::{Key, Kind};
@@ -26,6 +26,8 @@ pub struct Component {
     pub settings: fn(&DeviceConfigSpec) -> Option<Operand>,
     /// Adds all of its objects, or none.
     pub add: fn(&mut Stack, &Config, &Operand) -> Result<(), Problem>,
+    /// It hands the GPUs to pods. So a node runs only one such operand, whose being ready shows that they work.
+    pub offers_gpus: bool,
     /// Whether a node label is one that its pods write, and that would go stale without them.
     pub writes_label: fn(&str) -> bool,
 }

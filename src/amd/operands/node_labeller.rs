@@ -1,7 +1,7 @@
 //! The node labeller, which labels nodes with the properties of their GPUs.
 
 use super::component::{Component, PodLabels, after_driver, directory, requirements};
-use super::config::Config;
+use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, DevicePlugin, DriverType, Operand};
 use crate::api::common::non_empty;
 use crate::stack::pod::{Container, literal};
@@ -14,6 +14,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::Config,
     settings,
     add,
+    offers_gpus: false,
     writes_label,
 };
 

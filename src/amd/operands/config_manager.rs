@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Toleration;
 use serde_json::{Value, json};
 
 use super::component::{Component, PodLabels, after_driver, directory, existing};
-use super::config::Config;
+use crate::amd::config::Config;
 use crate::api::amd::{DriverType, Operand};
 use crate::api::common::non_empty;
 use crate::fleet::{Key, Kind};
@@ -18,6 +18,7 @@ pub const COMPONENT: Component = Component {
     pod_labels: PodLabels::ConfigAndComponent,
     settings: |spec| Some(spec.config_manager.as_ref()?.operand.clone()),
     add,
+    offers_gpus: false,
     writes_label: |key| key == STATE_LABEL,
 };
 
