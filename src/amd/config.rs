@@ -19,7 +19,7 @@ impl Config {
         if let Some(Gap::Denied(cause)) = stack.fleet.gap(Kind::DaemonSet, stack.namespace) {
             return Err(Problem::new("MissingRights", cause));
         }
-        let spec = stack.policy.spec.parse().map_err(|error| Problem::new("InvalidSpec", error))?;
+        let spec = stack.spec()?;
         validate(&spec)?;
         Ok(Self { spec, openshift })
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::config::Config;
 use super::driver;
-use super::operands::component::{after_driver, created_directory, directory, pull_secrets};
+use super::operands::component::{after_driver, pull_secrets};
 use super::operands::{config_manager, test_runner};
 use crate::api::amd::DriverType;
 use crate::api::common::{NameRef, non_empty};
@@ -92,9 +92,9 @@ fn test_pod(stack: &Stack, node: &str, _: &Node, test: &Test) -> Result<Option<V
         test_runner::container("test", own_image.or(non_empty(&runner.image)), "MANUAL", test_runner::LOGS)
             .privileged()
             .telling_last_words()
-            .mount(directory("dri", "/dev/dri"))
+            .mount(Volume::directory("dri", "/dev/dri"))
             .mount(Volume::host("kfd", "/dev/kfd").of_type("CharDevice"))
-            .mount(created_directory("logs", test_runner::LOGS))
+            .mount(Volume::created_directory("logs", test_runner::LOGS))
             .mount(profile);
     main.spec.image_pull_policy = runner.image_pull_policy.clone();
     let secrets = pull_secrets(stack, &config, runner.image_registry_secret.as_ref(), "testRunner")?;

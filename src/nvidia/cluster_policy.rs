@@ -11,7 +11,7 @@ use crate::fleet::Node;
 use crate::stack::{Member, NodePatch, Problem, Stack, Stacks, Wish};
 
 pub fn read(stack: &Stack) -> Result<ClusterPolicySpec, Problem> {
-    let spec = stack.policy.spec.parse().map_err(|cause| Problem::new("InvalidSpec", cause))?;
+    let spec = stack.spec()?;
     checks::cluster_policy(&spec, &stack.policy.spec.0)?;
     Ok(spec)
 }

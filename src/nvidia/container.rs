@@ -2,14 +2,14 @@
 
 use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{
-    self as core, ExecAction, Lifecycle, LifecycleHandler, Probe, ResourceRequirements, SELinuxOptions,
+    self as core, Lifecycle, LifecycleHandler, Probe, ResourceRequirements, SELinuxOptions,
 };
 use serde_json::{Value, json};
 
 use super::image::Reference;
 use crate::api::nvidia::{EnvVar, Operand};
 use crate::stack::from_json;
-use crate::stack::pod::Container;
+use crate::stack::pod::{Container, exec};
 
 pub fn unprivileged(name: &str, image: &Reference) -> Container {
     let mut container = Container::new(name, &image.to_string());
@@ -26,7 +26,6 @@ pub trait Steps: Sized {
     fn configured(self, operand: &Operand) -> Self;
     fn user_args(self, args: &[String]) -> Self;
     fn user_env(self, env: &[EnvVar]) -> Self;
-    fn resources(self, resources: &Option<ResourceRequirements>) -> Self;
     /// Sets a variable if there is a value for it.
     fn env_if_set(self, name: &str, value: Option<&str>) -> Self;
     /// Sets a variable to `true`, or leaves it out.
@@ -61,15 +60,6 @@ impl Steps for Container {
             }),
             None => container.env(name, value),
         })
-    }
-
-    fn resources(mut self, resources: &Option<ResourceRequirements>) -> Self {
-        if let Some(mut resources) = resources.clone() {
-            resources.limits.take_if(|limits| limits.is_empty());
-            resources.requests.take_if(|requests| requests.is_empty());
-            self.spec.resources = Some(resources).filter(|resources| *resources != Default::default());
-        }
-        self
     }
 
     fn env_if_set(self, name: &str, value: Option<&str>) -> Self {
@@ -123,10 +113,6 @@ impl Steps for Container {
 /// What a container that mostly sleeps gets, unless the user says otherwise.
 pub fn small_helper() -> Option<ResourceRequirements> {
     from_json(&json!({"limits": {"memory": "200Mi"}, "requests": {"cpu": "100m", "memory": "200Mi"}}))
-}
-
-pub fn exec(command: impl IntoIterator<Item = impl Into<String>>) -> Option<ExecAction> {
-    Some(ExecAction { command: Some(command.into_iter().map(Into::into).collect()) })
 }
 
 /// A probe's timing in seconds, and the misses that it allows.

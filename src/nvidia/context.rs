@@ -1,9 +1,7 @@
 //! What an operand is rendered from, and the parts that all their DaemonSets share.
 
-use k8s_openapi::api::apps::v1::{DaemonSetUpdateStrategy, RollingUpdateDaemonSet};
 use k8s_openapi::api::core::v1::Toleration;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use serde_json::json;
 
 use super::container::{Steps, privileged};
 use super::host::{self, Host};
@@ -11,11 +9,11 @@ use super::image::{self, Reference};
 use super::labels::gate;
 use super::platform::{CONTAINERD, Platform, Runtime};
 use super::{releases, script};
-use crate::api::common::{UpdateStrategy, non_empty};
+use crate::api::common::non_empty;
 use crate::api::nvidia::{ClusterPolicySpec, DaemonSets, MigStrategy, Operand};
 use crate::fleet::{Key, Kind};
-use crate::stack::pod::{Container, Pods, Volume};
-use crate::stack::{Problem, Stack, from_json};
+use crate::stack::pod::{Container, Pods, Volume, tolerating};
+use crate::stack::{Problem, Stack};
 
 pub struct Context<'a> {
     pub stack: &'a Stack<'a>,
@@ -84,10 +82,11 @@ impl Context<'_> {
         operand: &Operand,
     ) -> Pods {
         let common = &self.spec.daemonsets;
-        let mut pods =
-            with_common(Pods::new(name, selector, account).on_nodes(self.gate, "true"), common, operand);
-        pods.daemon_set.update_strategy = Some(update_strategy(common));
-        pods.pull_secrets(&self.validator.pull_secrets)
+        let limit = non_empty(&common.rolling_update.max_unavailable)
+            .map(|text| text.parse().map_or_else(|_| IntOrString::String(text.into()), IntOrString::Int));
+        with_common(Pods::new(name, selector, account).on_nodes(self.gate, "true"), common, operand)
+            .updated(common.update_strategy.unwrap_or_default(), limit)
+            .pull_secrets(&self.validator.pull_secrets)
     }
 
     /// Gives one container of the pods every GPU of the node without requesting any.
@@ -148,7 +147,7 @@ pub fn require_key(stack: &Stack, kind: Kind, name: &str, key: &str, field: &str
 }
 
 pub fn gpu_toleration() -> Toleration {
-    from_json(&json!({"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}))
+    tolerating("nvidia.com/gpu", Some("NoSchedule"))
 }
 
 /// Applies the settings for every DaemonSet, and the operand's own for the pod as a whole.
@@ -174,16 +173,4 @@ pub fn with_common(mut pods: Pods, common: &DaemonSets, operand: &Operand) -> Po
         pods.spec.dns_policy = Some("ClusterFirstWithHostNet".into());
     }
     pods.pull_secrets(&operand.image.image_pull_secrets)
-}
-
-fn update_strategy(common: &DaemonSets) -> DaemonSetUpdateStrategy {
-    let strategy = common.update_strategy.unwrap_or_default();
-    let limit = non_empty(&common.rolling_update.max_unavailable)
-        .filter(|_| strategy == UpdateStrategy::RollingUpdate)
-        .map(|text| text.parse().map_or_else(|_| IntOrString::String(text.into()), IntOrString::Int));
-    DaemonSetUpdateStrategy {
-        type_: Some(strategy.as_str().into()),
-        rolling_update: limit
-            .map(|limit| RollingUpdateDaemonSet { max_unavailable: Some(limit), max_surge: None }),
-    }
 }

@@ -36,7 +36,7 @@ impl<'a> Host<'a> {
     }
 
     pub fn driver(&self) -> Volume {
-        directory("driver-install-dir", self.driver_dir).host_to_container()
+        Volume::created_directory("driver-install-dir", self.driver_dir).host_to_container()
     }
 
     /// Tells a pod that mounts a moved root where on the node that is.
@@ -56,26 +56,21 @@ pub fn moved<'a>(given: &'a Option<String>, usual: &str) -> Option<&'a str> {
     non_empty(given).filter(|path| *path != usual)
 }
 
-/// A directory that is made if the node lacks it.
-pub fn directory(name: &str, path: &str) -> Volume {
-    Volume::host(name, path).of_type("DirectoryOrCreate")
-}
-
 pub fn run_nvidia() -> Volume {
-    directory("run-nvidia", "/run/nvidia")
+    Volume::created_directory("run-nvidia", "/run/nvidia")
 }
 
 /// Where the operands tell each other how far the node has come.
 pub fn validations() -> Volume {
-    directory("run-nvidia-validations", "/run/nvidia/validations")
+    Volume::created_directory("run-nvidia-validations", "/run/nvidia/validations")
 }
 
 pub fn cdi() -> Volume {
-    directory("cdi-root", "/var/run/cdi")
+    Volume::created_directory("cdi-root", "/var/run/cdi")
 }
 
 pub fn sys() -> Volume {
-    Volume::host("host-sys", "/sys").of_type("Directory")
+    Volume::directory("host-sys", "/sys")
 }
 
 /// The kubelet serves this one here wherever its own directory is.

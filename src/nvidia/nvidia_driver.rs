@@ -16,8 +16,7 @@ const OWNER_LIMIT: usize = 63;
 /// The spec, or of one that does not parse, as much as tells which nodes to leave as they are.
 pub fn read(stack: &mut Stack) -> NvidiaDriverSpec {
     let stored = &stack.policy.spec;
-    let parsed = stored.parse().map_err(|cause| Problem::new("InvalidSpec", cause));
-    let checked = parsed.and_then(|spec| checks::nvidia_driver(&spec, &stored.0).map(|()| spec));
+    let checked = stack.spec().and_then(|spec| checks::nvidia_driver(&spec, &stored.0).map(|()| spec));
     stack.attempt(checked).unwrap_or_else(|| NvidiaDriverSpec {
         default: from_json(&stored.0["default"]),
         driver_type: from_json(&stored.0["driverType"]),

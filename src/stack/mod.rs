@@ -17,6 +17,7 @@ use jiff::SignedDuration;
 use k8s_openapi::api::apps::v1::DaemonSet;
 use k8s_openapi::api::core::v1::Toleration;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use driver::{Driver, DriverIdentity, Mount, Proof, StoredDriver};
@@ -174,6 +175,10 @@ impl<'a> Stack<'a> {
         }
     }
 
+    pub fn spec<T: DeserializeOwned + Default>(&self) -> Result<T, Problem> {
+        self.policy.spec.parse().map_err(|cause| Problem::new("InvalidSpec", cause))
+    }
+
     /// Keeps the value, or records the problem and gives `None`.
     pub fn attempt<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.report(problem)).ok()
@@ -293,6 +298,6 @@ pub fn to_json(value: impl Serialize) -> Value {
     serde_json::to_value(value).expect("Kubernetes types serialise")
 }
 
-pub fn from_json<T: serde::de::DeserializeOwned + Default>(value: &Value) -> T {
+pub fn from_json<T: DeserializeOwned + Default>(value: &Value) -> T {
     T::deserialize(value).unwrap_or_default()
 }

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec};
+use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy, RollingUpdateDaemonSet};
 use k8s_openapi::api::core::v1::{
-    self as core, ConfigMapVolumeSource, ContainerPort, EnvVar, EnvVarSource, HostPathVolumeSource,
-    LocalObjectReference, ObjectFieldSelector, PodSpec, PodTemplateSpec, SecretVolumeSource, VolumeMount,
+    self as core, ConfigMapVolumeSource, ContainerPort, EnvVar, EnvVarSource, ExecAction,
+    HostPathVolumeSource, LocalObjectReference, ObjectFieldSelector, PodSpec, PodTemplateSpec,
+    ResourceRequirements, SecretVolumeSource, Toleration, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 
 use super::from_json;
+use crate::api::common::UpdateStrategy;
 
 /// A volume together with how one container mounts it.
 #[derive(Clone, Debug)]
@@ -33,6 +36,16 @@ impl Volume {
         Self::new(name, path, core::Volume { host_path, ..Default::default() })
     }
 
+    /// A host directory that must be there.
+    pub fn directory(name: &str, path: &str) -> Self {
+        Self::host(name, path).of_type("Directory")
+    }
+
+    /// A host directory that is made if the node lacks it.
+    pub fn created_directory(name: &str, path: &str) -> Self {
+        Self::host(name, path).of_type("DirectoryOrCreate")
+    }
+
     pub fn config_map(name: &str, config_map: &str, at: &str) -> Self {
         let config_map = Some(ConfigMapVolumeSource { name: config_map.into(), ..Default::default() });
         Self::new(name, at, core::Volume { config_map, ..Default::default() })
@@ -47,7 +60,7 @@ impl Volume {
         Self::new(name, at, core::Volume { empty_dir: Some(Default::default()), ..Default::default() })
     }
 
-    /// The host path's type, such as `DirectoryOrCreate`.
+    /// The host path's type, such as `CharDevice`.
     pub fn of_type(mut self, kind: &str) -> Self {
         if let Some(host_path) = &mut self.source.host_path {
             host_path.type_ = Some(kind.into());
@@ -142,6 +155,17 @@ impl Container {
         self
     }
 
+    /// Without empty lists, which the API server would not store, and without claims.
+    pub fn resources(mut self, given: &Option<ResourceRequirements>) -> Self {
+        if let Some(given) = given {
+            let [requests, limits] =
+                [&given.requests, &given.limits].map(|list| list.clone().filter(|list| !list.is_empty()));
+            let resources = ResourceRequirements { requests, limits, claims: None };
+            self.spec.resources = Some(resources).filter(|resources| *resources != Default::default());
+        }
+        self
+    }
+
     pub fn port(mut self, name: &str, number: i32) -> Self {
         let (name, protocol) = (Some(name.into()), Some("TCP".into()));
         let port = ContainerPort { name, container_port: number, protocol, ..Default::default() };
@@ -196,6 +220,17 @@ impl Pods {
 
     pub fn on_nodes(mut self, label: &str, value: &str) -> Self {
         self.spec.node_selector.get_or_insert_default().insert(label.into(), value.into());
+        self
+    }
+
+    /// `max_unavailable` counts only for a rolling update.
+    pub fn updated(mut self, strategy: UpdateStrategy, max_unavailable: Option<IntOrString>) -> Self {
+        let max_unavailable = max_unavailable.filter(|_| strategy == UpdateStrategy::RollingUpdate);
+        self.daemon_set.update_strategy = Some(DaemonSetUpdateStrategy {
+            type_: Some(strategy.as_str().into()),
+            rolling_update: max_unavailable
+                .map(|limit| RollingUpdateDaemonSet { max_unavailable: Some(limit), max_surge: None }),
+        });
         self
     }
 
@@ -256,6 +291,20 @@ pub fn alone_on_node(mut pods: Pods, key: &str, values: &[&str]) -> Pods {
     pods.spec.affinity =
         from_json(&json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}));
     pods
+}
+
+/// Tolerates the taints with this key: those with one effect, or all.
+pub fn tolerating(key: &str, effect: Option<&str>) -> Toleration {
+    Toleration {
+        key: Some(key.into()),
+        operator: Some("Exists".into()),
+        effect: effect.map(Into::into),
+        ..Default::default()
+    }
+}
+
+pub fn exec(command: impl IntoIterator<Item = impl Into<String>>) -> Option<ExecAction> {
+    Some(ExecAction { command: Some(command.into_iter().map(Into::into).collect()) })
 }
 
 /// `None` for an empty list, which the API server would not store.

@@ -16,11 +16,11 @@ use serde_json::json;
 pub use upgrade::{NAMES, TAINT, progress_value};
 
 use super::config::Config;
-use super::operands::component::{pull_secrets, tolerating};
+use super::operands::component::pull_secrets;
 use super::placement;
 use crate::api::amd;
 use crate::fleet::{Name, Node};
-use crate::stack::pod::{Container, Pods};
+use crate::stack::pod::{Container, Pods, tolerating};
 use crate::stack::{
     Driver, DriverIdentity, NodePatch, Problem, Site, Stack, StoredDriver, Wish, bounded_name, reboot_pod,
     to_json,
@@ -234,7 +234,8 @@ impl<'a> Source<'a> {
         let driver = Driver::new(stack, identity, &install, spec_of(test), |revision| {
             let mut pods =
                 pods::driver(&target, &self.family, revision).pull_secrets(pull_secrets.iter().copied());
-            let tolerations = settings.tolerations.iter().cloned().chain(TOLERATED.map(tolerating));
+            let tolerations =
+                settings.tolerations.iter().cloned().chain(TOLERATED.map(|key| tolerating(key, None)));
             pods.spec.tolerations.get_or_insert_default().extend(tolerations);
             Ok(pods.build())
         })?;

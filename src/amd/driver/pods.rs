@@ -1,11 +1,10 @@
 //! The pod that loads the driver. `agent` is what runs in it.
 
-use k8s_openapi::api::core::v1::{ExecAction, Probe};
+use k8s_openapi::api::core::v1::Probe;
 
 use super::{COMPONENT, Target};
-use crate::amd::operands::component::{created_directory, directory};
 use crate::api::amd::DriverType;
-use crate::stack::pod::{Container, Pods, Volume, alone_on_node, literal};
+use crate::stack::pod::{Container, Pods, Volume, alone_on_node, exec, literal};
 
 pub const ACCOUNT: &str = "amd-gpu-operator-kmm-module-loader";
 
@@ -20,7 +19,7 @@ const VIRTUAL_GPU_PARAMETER: &str = "ip_block_mask=0x7f";
 pub fn driver(target: &Target, family: &str, revision: &str) -> Pods {
     let mut load = loader(target, revision, "load");
     load.spec.readiness_probe = Some(Probe {
-        exec: Some(ExecAction { command: Some(["gpu-operator", "agent", "ready"].map(Into::into).into()) }),
+        exec: exec(["gpu-operator", "agent", "ready"]),
         period_seconds: Some(5),
         // Operands leave a node whose driver is not Ready, so a slow probe must not say that.
         timeout_seconds: Some(30),
@@ -53,14 +52,14 @@ fn loader(target: &Target, revision: &str, task: &str) -> Container {
         .args(["agent".into(), task.into()].into_iter().chain(flags(target, revision)))
         .env_from_field("NODE_NAME", "spec.nodeName")
         .mount(staged())
-        .mount(on_host(directory("sys", "/sys")))
-        .mount(on_host(directory("proc", "/proc").read_only()))
-        .mount(on_host(created_directory("record", "/run/gpu-operator")))
-        .mount(on_host(created_directory("firmware", "/var/lib/firmware")))
-        .mount(on_host(created_directory("blacklist", "/etc/modprobe.d")))
-        .mount(on_host(directory("modules", "/lib/modules").read_only()))
+        .mount(on_host(Volume::directory("sys", "/sys")))
+        .mount(on_host(Volume::directory("proc", "/proc").read_only()))
+        .mount(on_host(Volume::created_directory("record", "/run/gpu-operator")))
+        .mount(on_host(Volume::created_directory("firmware", "/var/lib/firmware")))
+        .mount(on_host(Volume::created_directory("blacklist", "/etc/modprobe.d")))
+        .mount(on_host(Volume::directory("modules", "/lib/modules").read_only()))
         .when(target.config.driver_type() != DriverType::Container, |container| {
-            container.mount(on_host(directory("dev", "/dev").read_only()))
+            container.mount(on_host(Volume::directory("dev", "/dev").read_only()))
         })
 }
 

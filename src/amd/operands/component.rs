@@ -1,15 +1,14 @@
 //! What AMD's operands have in common.
 
-use k8s_openapi::api::apps::v1::{DaemonSetUpdateStrategy, RollingUpdateDaemonSet};
-use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
+use k8s_openapi::api::core::v1::Toleration;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::amd::config::Config;
 use crate::amd::{driver, placement};
-use crate::api::amd::{DaemonSetUpgrade, DeviceConfigSpec, DriverType, Operand};
+use crate::api::amd::{DeviceConfigSpec, DriverType, Operand};
 use crate::api::common::{NameRef, UpdateStrategy, non_empty};
 use crate::fleet::{Key, Kind};
-use crate::stack::pod::{self, Container, Pods, Volume, literal};
+use crate::stack::pod::{self, Container, Pods, Volume, literal, tolerating};
 use crate::stack::{Problem, Stack, bounded_name};
 
 /// Where the exporter serves each GPU's health to other operands.
@@ -70,29 +69,18 @@ impl Component {
         let mut tolerations = tolerations.to_vec();
         if config.managed_driver().is_some() {
             // They return under the taint, as they are what shows that the new driver works.
-            tolerations.push(tolerating(driver::TAINT));
+            tolerations.push(tolerating(driver::TAINT, None));
             pods = pods.on_nodes(&driver::labels::ready(&driver::labels::stem(stack.key)), "");
         }
         pods.spec.tolerations = pod::non_empty(tolerations);
-        pods.daemon_set.update_strategy =
-            operand.upgrade_policy.as_ref().map(|policy| self.update_strategy(policy)).transpose()?;
-        Ok(pods)
-    }
-
-    fn update_strategy(&self, policy: &DaemonSetUpgrade) -> Result<DaemonSetUpdateStrategy, Problem> {
-        let strategy = policy.upgrade_strategy.unwrap_or_default();
-        let rolling_update = match (strategy, policy.max_unavailable.unwrap_or(1)) {
-            (UpdateStrategy::OnDelete, _) => None,
-            (UpdateStrategy::RollingUpdate, ..1) => {
-                let field = format!("{}.upgradePolicy.maxUnavailable", self.field);
-                return Err(Problem::invalid(&field, "must be at least 1"));
-            }
-            (UpdateStrategy::RollingUpdate, count) => Some(RollingUpdateDaemonSet {
-                max_unavailable: Some(IntOrString::Int(count)),
-                max_surge: None,
-            }),
-        };
-        Ok(DaemonSetUpdateStrategy { type_: Some(strategy.as_str().into()), rolling_update })
+        let Some(policy) = &operand.upgrade_policy else { return Ok(pods) };
+        let (strategy, limit) =
+            (policy.upgrade_strategy.unwrap_or_default(), policy.max_unavailable.unwrap_or(1));
+        if strategy == UpdateStrategy::RollingUpdate && limit < 1 {
+            let field = format!("{}.upgradePolicy.maxUnavailable", self.field);
+            return Err(Problem::invalid(&field, "must be at least 1"));
+        }
+        Ok(pods.updated(strategy, Some(IntOrString::Int(limit))))
     }
 }
 
@@ -111,10 +99,6 @@ pub fn pull_secrets<'c>(
     Ok(names)
 }
 
-pub fn tolerating(key: &str) -> Toleration {
-    Toleration { key: Some(key.into()), operator: Some("Exists".into()), ..Toleration::default() }
-}
-
 /// Holds the pods back until the kernel has the module that this type of driver uses.
 pub fn after_driver(pods: Pods, config: &Config, driver_type: DriverType) -> Pods {
     let signs: &[&str] = match driver_type {
@@ -127,7 +111,7 @@ pub fn after_driver(pods: Pods, config: &Config, driver_type: DriverType) -> Pod
         .privileged()
         .command(["sh", "-c", &literal(include_str!("wait-for-driver.sh")), "wait-for-driver"])
         .args(signs.iter().map(|sign| format!("/host-sys/{sign}")))
-        .mount(directory("host-sys", "/sys").at("/host-sys").read_only());
+        .mount(Volume::directory("host-sys", "/sys").at("/host-sys").read_only());
     pods.init(gate)
 }
 
@@ -140,23 +124,4 @@ pub fn existing<'r>(
 ) -> Result<Option<&'r str>, Problem> {
     let name = reference.and_then(NameRef::name);
     name.map(|name| stack.source(kind, name, field).map(|_| name)).transpose()
-}
-
-/// Without empty lists, which the API server would not store.
-pub fn requirements(given: &ResourceRequirements) -> Option<ResourceRequirements> {
-    let [requests, limits] =
-        [&given.requests, &given.limits].map(|list| list.clone().filter(|list| !list.is_empty()));
-    (requests.is_some() || limits.is_some()).then_some(ResourceRequirements {
-        requests,
-        limits,
-        claims: None,
-    })
-}
-
-pub fn directory(name: &str, path: &str) -> Volume {
-    Volume::host(name, path).of_type("Directory")
-}
-
-pub fn created_directory(name: &str, path: &str) -> Volume {
-    Volume::host(name, path).of_type("DirectoryOrCreate")
 }

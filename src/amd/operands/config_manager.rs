@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Toleration;
 use serde_json::{Value, json};
 
-use super::component::{Component, PodLabels, after_driver, directory, existing};
+use super::component::{Component, PodLabels, after_driver, existing};
 use crate::amd::config::Config;
 use crate::api::amd::{DriverType, Operand};
 use crate::api::common::non_empty;
@@ -46,13 +46,13 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
             .env_from_field("POD_NAMESPACE", "metadata.namespace")
             .env_from_field("DS_NODE_NAME", "spec.nodeName")
             .env("KMM_DRIVER_ENABLED", loader_reloads.to_string())
-            .mount(directory("dev-volume", "/dev"))
-            .mount(directory("sys-volume", "/sys"))
-            .mount(directory("libmodules", "/lib/modules"))
-            .mount(directory("etc-systemd", "/etc/systemd"))
-            .mount(directory("run-systemd", "/run/systemd"))
-            .mount(directory("usr-lib-systemd", "/usr/lib/systemd"))
-            .mount(directory("var-run-dbus", "/var/run/dbus"))
+            .mount(Volume::directory("dev-volume", "/dev"))
+            .mount(Volume::directory("sys-volume", "/sys"))
+            .mount(Volume::directory("libmodules", "/lib/modules"))
+            .mount(Volume::directory("etc-systemd", "/etc/systemd"))
+            .mount(Volume::directory("run-systemd", "/run/systemd"))
+            .mount(Volume::directory("usr-lib-systemd", "/usr/lib/systemd"))
+            .mount(Volume::directory("var-run-dbus", "/var/run/dbus"))
             .mount(Volume::config_map("config-manager-config-volume", profiles, "/etc/config-manager/"));
 
     // Administrators empty a node with this taint before they partition it.

@@ -1,10 +1,10 @@
 //! The device plugin, which offers GPUs to the scheduler.
 
-use super::component::{Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory};
+use super::component::{Component, HEALTH_DIRECTORY, PodLabels, after_driver};
 use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, DriverType, Operand};
 use crate::api::common::{StringMap, non_empty};
-use crate::stack::pod::Container;
+use crate::stack::pod::{Container, Volume};
 use crate::stack::{Problem, Stack};
 
 pub const COMPONENT: Component = Component {
@@ -51,9 +51,9 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
         .command(["./k8s-device-plugin"])
         .args(usual.into_iter().chain(flags.iter().map(|(flag, value)| format!("-{flag}={value}"))))
         .env_from_field("DS_NODE_NAME", "spec.nodeName")
-        .mount(directory("kubelet-device-plugins", sockets).at(SOCKETS))
-        .mount(directory("sys", "/sys"))
-        .mount(created_directory("health", HEALTH_DIRECTORY));
+        .mount(Volume::directory("kubelet-device-plugins", sockets).at(SOCKETS))
+        .mount(Volume::directory("sys", "/sys"))
+        .mount(Volume::created_directory("health", HEALTH_DIRECTORY));
     plugin.spec.working_dir = Some("/root".into());
 
     let tolerations = &section.device_plugin_tolerations;

@@ -5,17 +5,14 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::component::{
-    Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory, existing,
-    requirements,
-};
+use super::component::{Component, HEALTH_DIRECTORY, PodLabels, after_driver, existing};
 use super::{rbac_proxy, service_monitor};
 use crate::amd::config::Config;
 use crate::amd::repair;
 use crate::api::amd::{MetricsExporter, Operand, ServiceType};
 use crate::api::common::{StringMap, non_empty};
 use crate::fleet::Kind;
-use crate::stack::pod::{Container, Volume};
+use crate::stack::pod::{Container, Volume, tolerating};
 use crate::stack::{Problem, Stack};
 
 pub const COMPONENT: Component = Component {
@@ -57,18 +54,18 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
             .env_from_field("DS_NODE_NAME", "spec.nodeName")
             .env("METRICS_EXPORTER_PORT", own_port.to_string())
             .env("AMD_EXPORTER_RELAXED_FLAGS_PARSING", "true")
-            .mount(directory("dev-volume", "/dev"))
-            .mount(directory("sys-volume", "/sys"))
-            .mount(directory("pod-resources", pod_resources).at(POD_RESOURCES))
-            .mount(created_directory("health", HEALTH_DIRECTORY))
-            .mount(created_directory("slurm", "/var/run/exporter"))
+            .mount(Volume::directory("dev-volume", "/dev"))
+            .mount(Volume::directory("sys-volume", "/sys"))
+            .mount(Volume::directory("pod-resources", pod_resources).at(POD_RESOURCES))
+            .mount(Volume::created_directory("health", HEALTH_DIRECTORY))
+            .mount(Volume::created_directory("slurm", "/var/run/exporter"))
+            .resources(&resources(&section))
             .when(proxy.is_none(), |exporter| exporter.port(PORT_NAME, port))
             .when(proxy.is_some(), |exporter| exporter.args(["--bind=127.0.0.1"]));
     if let Some(name) = existing(stack, Kind::ConfigMap, section.config.as_ref(), "metricsExporter.config")? {
         exporter = exporter.mount(Volume::config_map("metrics-config-volume", name, "/etc/metrics/"));
     }
     exporter.spec.working_dir = Some("/root".into());
-    exporter.spec.resources = resources(&section);
 
     let account = if proxy.is_some() { "metrics-exporter-rbac-proxy" } else { "metrics-exporter" };
     let tolerations = [section.tolerations.clone(), during_repair(config)].concat();
@@ -93,20 +90,14 @@ fn resources(section: &MetricsExporter) -> Option<ResourceRequirements> {
     };
     let usual =
         ResourceRequirements { requests: amounts("500m", "512M"), limits: amounts("2", "4G"), claims: None };
-    requirements(section.resource.as_ref().unwrap_or(&usual))
+    section.resource.clone().or(Some(usual))
 }
 
 /// The exporter reports whether a repair worked, so it stays on a node that is tainted for one.
 fn during_repair(config: &Config) -> Vec<Toleration> {
-    let tolerate = |key: &str, effect: &str| Toleration {
-        key: Some(key.into()),
-        operator: Some("Exists".into()),
-        effect: Some(effect.into()),
-        ..Default::default()
-    };
     match config.spec.remediation_workflow.as_ref().map(|repair| repair.node_remediation_taints.as_slice()) {
-        None | Some([]) => vec![tolerate(repair::NAMES.taint, "NoSchedule")],
-        Some(taints) => taints.iter().map(|taint| tolerate(&taint.key, &taint.effect)).collect(),
+        None | Some([]) => vec![tolerating(repair::NAMES.taint, Some("NoSchedule"))],
+        Some(taints) => taints.iter().map(|taint| tolerating(&taint.key, Some(&taint.effect))).collect(),
     }
 }
 

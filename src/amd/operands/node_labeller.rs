@@ -1,10 +1,10 @@
 //! The node labeller, which labels nodes with the properties of their GPUs.
 
-use super::component::{Component, PodLabels, after_driver, directory, requirements};
+use super::component::{Component, PodLabels, after_driver};
 use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, DevicePlugin, DriverType, Operand};
 use crate::api::common::non_empty;
-use crate::stack::pod::{Container, literal};
+use crate::stack::pod::{Container, Volume, literal};
 use crate::stack::{Problem, Stack};
 
 pub const COMPONENT: Component = Component {
@@ -55,9 +55,9 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
             .command(["./k8s-node-labeller"])
             .args(usual.iter().copied().chain(further).map(|flag| format!("-{}", literal(flag))))
             .env_from_field("DS_NODE_NAME", "spec.nodeName")
-            .mount(directory("dev-volume", "/dev"))
-            .mount(directory("sys-volume", "/sys"));
-    labeller.spec.resources = section.node_labeller_resources.as_ref().and_then(requirements);
+            .mount(Volume::directory("dev-volume", "/dev"))
+            .mount(Volume::directory("sys-volume", "/sys"))
+            .resources(&section.node_labeller_resources);
     labeller.spec.working_dir = Some("/root".into());
 
     let tolerations = &section.node_labeller_tolerations;

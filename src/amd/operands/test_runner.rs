@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::component::{
-    Component, HEALTH_DIRECTORY, PodLabels, after_driver, created_directory, directory, existing,
-};
+use super::component::{Component, HEALTH_DIRECTORY, PodLabels, after_driver, existing};
 use crate::amd::config::Config;
 use crate::api::amd::{DeviceConfigSpec, Operand};
 use crate::api::common::non_empty;
@@ -39,9 +37,9 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
 
     let mut runner =
         container("test-runner-container", non_empty(&operand.image), "AUTO_UNHEALTHY_GPU_WATCH", mounted)
-            .mount(directory("dev-volume", "/dev"))
-            .mount(directory("sys-volume", "/sys"))
-            .mount(directory("health", HEALTH_DIRECTORY));
+            .mount(Volume::directory("dev-volume", "/dev"))
+            .mount(Volume::directory("sys-volume", "/sys"))
+            .mount(Volume::directory("health", HEALTH_DIRECTORY));
     if let Some(name) = existing(stack, Kind::ConfigMap, section.config.as_ref(), "testRunner.config")? {
         runner = runner.mount(Volume::config_map("test-runner-config-volume", name, "/etc/test-runner/"));
     }
@@ -64,7 +62,7 @@ fn add(stack: &mut Stack, config: &Config, operand: &Operand) -> Result<(), Prob
         let message = format!("something else is mounted at {mounted}");
         return Err(Problem::invalid("testRunner.logsLocation.mountPath", message));
     }
-    runner = runner.mount(created_directory("test-runner-volume", on_host).at(mounted));
+    runner = runner.mount(Volume::created_directory("test-runner-volume", on_host).at(mounted));
 
     let mut pods = COMPONENT.pods(stack, config, operand, "test-runner", &section.tolerations, runner)?;
     pods.spec.termination_grace_period_seconds = Some(1);

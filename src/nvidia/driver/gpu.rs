@@ -5,10 +5,10 @@ use k8s_openapi::api::core::v1::Probe;
 use super::parts::{DIGEST, mellanox_drivers, mellanox_sources, os_release};
 use super::{Target, files, openshift, sidecars};
 use crate::api::nvidia::{self as api, KernelModuleType};
-use crate::nvidia::container::{Steps, exec, timing};
-use crate::nvidia::{host, releases, script};
+use crate::nvidia::container::{Steps, timing};
+use crate::nvidia::{releases, script};
 use crate::stack::Problem;
-use crate::stack::pod::{Container, Pods, Volume};
+use crate::stack::pod::{Container, Pods, Volume, exec};
 
 const FORGET: &str =
     "rm -f /run/nvidia/validations/.driver-ctr-ready /run/nvidia/validations/.driver-daemons-status";
@@ -37,9 +37,9 @@ pub fn pods(target: &Target) -> Result<Pods, Problem> {
         .flag("GDS_ENABLED", settings.gds.is_some())
         .flag("GDRCOPY_ENABLED", settings.gdrcopy.is_some())
         .mount(os_release().read_only())
-        .mount(host::directory("run-nvidia-fabricmanager", "/run/nvidia-fabricmanager"))
-        .mount(host::directory("run-nvidia-topologyd", "/run/nvidia-topologyd"))
-        .mount(Volume::host("host-sys-devices-system", "/sys/devices/system").of_type("Directory"))
+        .mount(Volume::created_directory("run-nvidia-fabricmanager", "/run/nvidia-fabricmanager"))
+        .mount(Volume::created_directory("run-nvidia-topologyd", "/run/nvidia-topologyd"))
+        .mount(Volume::directory("host-sys-devices-system", "/sys/devices/system"))
         .mount(mellanox_sources(settings.host_mofed()))
         .before_stop(&["sh", "-c", FORGET]);
     let main = files::for_driver(target, openshift::installer(target, with_probes(target, main))?)?;

@@ -78,9 +78,9 @@ impl Target<'_> {
 
 /// Lets a container point the kernel at the GPU firmware that it installs.
 pub fn firmware(container: Container) -> Container {
-    container
-        .mount(Volume::host("firmware-search-path", "/sys/module/firmware_class/parameters/path"))
-        .mount(host::directory("nv-firmware", "/run/nvidia/driver/lib/firmware").at("/lib/firmware"))
+    container.mount(Volume::host("firmware-search-path", "/sys/module/firmware_class/parameters/path")).mount(
+        Volume::created_directory("nv-firmware", "/run/nvidia/driver/lib/firmware").at("/lib/firmware"),
+    )
 }
 
 pub fn os_release() -> Volume {
@@ -96,10 +96,12 @@ pub fn dev_log() -> Volume {
 }
 
 pub fn mellanox_drivers() -> Volume {
-    host::directory("run-mellanox-drivers", "/run/mellanox/drivers").host_to_container()
+    Volume::created_directory("run-mellanox-drivers", "/run/mellanox/drivers").host_to_container()
 }
 
 pub fn mellanox_sources(from_host: bool) -> Volume {
     let at = "/run/mellanox/drivers/usr/src";
-    host::directory("mlnx-ofed-usr-src", if from_host { "/usr/src" } else { at }).at(at).host_to_container()
+    Volume::created_directory("mlnx-ofed-usr-src", if from_host { "/usr/src" } else { at })
+        .at(at)
+        .host_to_container()
 }

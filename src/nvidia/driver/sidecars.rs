@@ -4,11 +4,11 @@ use k8s_openapi::api::core::v1::Probe;
 
 use super::parts::{dev_log, mellanox_drivers, var_log};
 use super::{Settings, Target, files, openshift};
-use crate::nvidia::container::{Steps, exec, privileged, timing};
+use crate::nvidia::container::{Steps, privileged, timing};
 use crate::nvidia::image::{self, BuiltIn, Reference};
 use crate::nvidia::{host, script};
 use crate::stack::Problem;
-use crate::stack::pod::{Container, Pods};
+use crate::stack::pod::{Container, Pods, exec};
 
 struct Module {
     section: &'static str,

@@ -13,7 +13,7 @@ pub fn pods(target: &Target) -> Result<Pods, Problem> {
         .sharing_files()
         .env("HOST_ROOT", "/host")
         .mount(host::sys())
-        .mount(Volume::host("host-lib-modules", "/lib/modules").of_type("Directory").read_only())
+        .mount(Volume::directory("host-lib-modules", "/lib/modules").read_only())
         .mount(target.host().root())
         .resources(&small_helper());
     let main = if releases::has_vfio_program(target.image) {

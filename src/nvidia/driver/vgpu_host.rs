@@ -10,8 +10,8 @@ pub fn pods(target: &Target) -> Result<Pods, Problem> {
     let main = target
         .installer("nvidia-vgpu-manager-ctr")
         .mount(os_release())
-        .mount(Volume::host("vfio", "/dev/vfio").of_type("Directory"))
-        .mount(Volume::host("cgroup", "/sys/fs/cgroup").of_type("Directory"));
+        .mount(Volume::directory("vfio", "/dev/vfio"))
+        .mount(Volume::directory("cgroup", "/sys/fs/cgroup"));
     let main = files::for_driver(target, openshift::installer(target, main)?)?;
     let mut pods = target
         .pods("nvidia-vgpu-manager")

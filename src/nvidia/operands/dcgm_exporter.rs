@@ -69,7 +69,7 @@ fn pods(context: &Context) -> Result<Pods, Problem> {
             non_empty(&exporter.hpc_job_mapping.directory).unwrap_or("/var/lib/dcgm-exporter/job-mapping");
         main = main
             .env("DCGM_HPC_JOB_MAPPING_DIR", jobs)
-            .mount(host::directory("hpc-job-mapping", jobs).read_only());
+            .mount(Volume::created_directory("hpc-job-mapping", jobs).read_only());
     }
     let health =
         HTTPGetAction { path: Some("/health".into()), port: IntOrString::Int(PORT), ..Default::default() };

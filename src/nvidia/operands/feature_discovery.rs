@@ -7,7 +7,7 @@ use crate::nvidia::context::{Context, is_on};
 use crate::nvidia::labels::CONTAINERS;
 use crate::nvidia::{host, image, releases};
 use crate::stack::Problem;
-use crate::stack::pod::Pods;
+use crate::stack::pod::{Pods, Volume};
 
 const NAME: &str = "gpu-feature-discovery";
 
@@ -33,7 +33,7 @@ fn pods(context: &Context) -> Result<Pods, Problem> {
         .node_name()
         .namespace_in("NAMESPACE")
         .env_from_field("POD_NAME", "metadata.name")
-        .mount(host::directory("output-dir", "/etc/kubernetes/node-feature-discovery/features.d"))
+        .mount(Volume::created_directory("output-dir", "/etc/kubernetes/node-feature-discovery/features.d"))
         .mount(host::sys().read_only())
         .configured(operand);
     let selector = [("app", NAME), ("app.kubernetes.io/part-of", "nvidia-gpu")];

@@ -9,12 +9,12 @@ use super::sandbox_plugins::await_check;
 use crate::api::common::non_empty;
 use crate::api::nvidia::{ClusterPolicySpec, KataConfig, Workload};
 use crate::fleet::Kind;
-use crate::nvidia::container::{Steps, exec, privileged, timing};
+use crate::nvidia::container::{Steps, privileged, timing};
 use crate::nvidia::context::{Context, is_asked_for, runtime_class_name};
 use crate::nvidia::image::{BuiltIn, CLOUD_NATIVE, built_in};
 use crate::nvidia::labels::PASSTHROUGH;
 use crate::nvidia::{host, script};
-use crate::stack::pod::{Pods, Volume};
+use crate::stack::pod::{Pods, Volume, exec};
 use crate::stack::{Problem, Stack, to_json};
 
 const NAME: &str = "nvidia-kata-manager";
@@ -43,7 +43,7 @@ fn pods(context: &Context) -> Result<Pods, Problem> {
         .env("CDI_ENABLED", "true")
         .env("KATA_ARTIFACTS_DIR", artifacts_dir(&manager.config))
         .mount(Volume::config_map("config", CONFIGURATION, CONFIG_FILE).sub_path("config.yaml"))
-        .mount(host::directory("kata-artifacts", artifacts_dir(&manager.config)))
+        .mount(Volume::created_directory("kata-artifacts", artifacts_dir(&manager.config)))
         .mount(context.host.root_to_read())
         .mount(host::cdi())
         .configured(&manager.operand);

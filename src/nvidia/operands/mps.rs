@@ -53,7 +53,7 @@ pub fn root_path(spec: &ClusterPolicySpec) -> &str {
 }
 
 pub fn root(spec: &ClusterPolicySpec) -> Volume {
-    host::directory("mps-root", root_path(spec)).at("/mps")
+    Volume::created_directory("mps-root", root_path(spec)).at("/mps")
 }
 
 pub fn shared_memory(spec: &ClusterPolicySpec) -> Volume {

@@ -27,7 +27,8 @@ pub const COMPONENT: Component = Component {
 fn pods(context: &Context) -> Result<Pods, Problem> {
     let operand = &context.spec.node_status_exporter;
     let image = image::VALIDATOR.with(&operand.image, "nodeStatusExporter")?;
-    let mut main = privileged(NAME, &image)
+    let main = privileged(NAME, &image)
+        .run_as_root()
         .command(["nvidia-validator"])
         .port(PORT_NAME, PORT)
         .without_gpus()
@@ -38,7 +39,6 @@ fn pods(context: &Context) -> Result<Pods, Problem> {
         .mount(host::run_nvidia().host_to_container())
         .mount(context.host.root_to_read())
         .configured(operand);
-    main.spec.security_context.get_or_insert_default().run_as_user = Some(0);
     Ok(context.pods(NAME, NAME, operand).container(main))
 }
 

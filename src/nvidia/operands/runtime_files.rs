@@ -6,7 +6,7 @@ use crate::nvidia::context::{Context, runtime_class_name};
 use crate::nvidia::platform::Runtime;
 use crate::nvidia::{host, releases};
 use crate::stack::Problem;
-use crate::stack::pod::Container;
+use crate::stack::pod::{Container, Volume};
 
 /// A section's variables. Those that hold paths are paths on the node, and win over the platform's.
 #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ impl Overrides<'_> {
             )
         })?;
         let at = format!("/runtime/{place}");
-        let main = main.mount(host::directory(&place.replace('.', "-"), directory).at(&at));
+        let main = main.mount(Volume::created_directory(&place.replace('.', "-"), directory).at(&at));
         Ok(variables.iter().fold(main, |main, name| main.env(name, host::join(&at, file))))
     }
 }

@@ -30,11 +30,11 @@ pub fn pod(target: &Target) -> Result<Option<Pods>, Problem> {
 
     let mut build = Container::new("build", non_empty(&sources.builder_image).unwrap_or(BUILDER))
         .privileged()
+        .run_as_root()
+        .telling_last_words()
         .command(["bash", "-c", &literal(include_str!("build.sh")), "build"])
         .mount(Volume::empty_dir("work", &format!("{HOME}/work")));
     build.spec.working_dir = Some(HOME.into());
-    build.spec.termination_message_policy = Some("FallbackToLogsOnError".into());
-    build.spec.security_context.get_or_insert_default().run_as_user = Some(0);
 
     let mut variables = vec![
         ("IMAGE", image),

@@ -38,9 +38,7 @@ pub fn with_cluster_access(build: Container) -> Container {
     build
         .mount(file("node-pull-secret", "/var/lib/kubelet/config.json").at(&pull_secret))
         .mount(file("node-mirrors", "/etc/containers/registries.conf"))
-        .mount(
-            Volume::host("node-registry-cas", "/etc/docker/certs.d").of_type("DirectoryOrCreate").read_only(),
-        )
+        .mount(Volume::created_directory("node-registry-cas", "/etc/docker/certs.d").read_only())
         .mount(file("node-cas", TRUSTED_CA))
         .env("TRUSTED_CA", TRUSTED_CA)
         .mount(token)
