@@ -13,6 +13,7 @@ mod daemon_sets;
 mod fence;
 pub mod forecast;
 mod nodes;
+mod objections;
 mod parting;
 mod pins;
 mod queue;
@@ -21,6 +22,7 @@ mod report;
 mod revisions;
 mod state;
 mod step;
+mod surveys;
 mod swaps;
 mod tasks;
 mod upkeep;
@@ -40,7 +42,7 @@ use report::Obstacle;
 use revisions::{Claims, Goal, Revision};
 pub use state::{Failure, Phase, State};
 
-pub use users::SETTLE;
+pub use surveys::SETTLE;
 use view::View;
 
 use crate::action::{Action, Draft};

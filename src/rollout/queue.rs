@@ -1,15 +1,13 @@
-//! Which nodes may start, and in what order: pauses, windows, groups and canaries.
+//! In what order the waiting nodes start: by hand, as canaries, and by group.
 
 use std::collections::BTreeMap;
 
 use super::admit::{Admission, Candidate};
-use super::adopt::Adoption;
 use super::budget::Budget;
 use super::report::{Obstacle, Severity, Tally};
 use super::state::{Failure, Phase};
 use super::view::View;
-use super::{Pass, RepairState, Rollout, Served};
-use crate::fleet::{Cordon, Pod};
+use super::{Pass, Rollout, Served};
 use crate::stack::Progress;
 
 /// Nodes of one kind are expected to take a driver alike: the pool, architecture and GPU model.
@@ -101,49 +99,6 @@ impl<'e, 'a> Rollout<'e, 'a> {
         }
     }
 
-    /// Whether only nodes that a person starts may go.
-    pub fn halted(&self, tally: &mut Tally, pass: &mut Pass) -> bool {
-        let rules = &self.stack.upgrade;
-        let (reason, message) = if self.stopped || !rules.automatic {
-            return true;
-        } else if rules.paused {
-            (
-                "Paused",
-                "the rollout is paused by upgradePolicy.paused or `gpu-operator upgrade pause`".to_owned(),
-            )
-        } else if let Some(message) = self.difference_at_takeover() {
-            ("Adopted", message)
-        } else if let Some(key) = rules
-            .group_by
-            .as_ref()
-            .filter(|key| !self.nodes.iter().any(|served| served.view.node.labels.has(key)))
-        {
-            let message = format!("upgradePolicy.groupBy is {key:?}, and no node has that label");
-            tally.obstacles.push(Obstacle::overall(Severity::NeedsPerson, "NoGroups", message));
-            return true;
-        } else if let Some(opens) = rules.closed_until(self.engine.now) {
-            pass.draft.is_due(opens, self.engine.now);
-            ("OutsideWindow", format!("the next maintenance window opens at {opens}"))
-        } else {
-            return false;
-        };
-        tally.obstacles.push(Obstacle::overall(Severity::Chosen, reason, message));
-        true
-    }
-
-    /// Switching operators must not by itself start a rollout.
-    fn difference_at_takeover(&self) -> Option<String> {
-        self.engine.revisions.iter().find_map(|revision| {
-            let (difference, occasion) = revision.adoption.as_ref()?.difference.as_ref()?;
-            self.stack.drivers.iter().find(|driver| Adoption::occasion(self.stack, driver) == *occasion)?;
-            Some(format!(
-                "{} was taken over and differs from the policy: {difference}. Correct the policy, or run \
-                 `gpu-operator upgrade retry` to roll it out",
-                revision.stored.key
-            ))
-        })
-    }
-
     /// The vendor's ways of asking for one node: two annotations, or relabelling a failed node.
     pub fn is_requested(&self, served: &Served) -> bool {
         let view = &served.view;
@@ -171,78 +126,6 @@ impl<'e, 'a> Rollout<'e, 'a> {
 
     pub fn failure_on(&self, view: &View) -> Option<&Failure> {
         self.failures.iter().find(|failure| *failure.node == **view.name)
-    }
-
-    /// What rules a node out, short of looking at its pods.
-    pub fn objection(&self, candidate: &Candidate) -> Option<Obstacle> {
-        let Candidate { view, goal, by_hand, .. } = *candidate;
-        if view.in_repair {
-            let is_left_out = RepairState::of(view).is_some_and(|repair| !repair.is_under_way());
-            let severity = if is_left_out { Severity::Chosen } else { Severity::Expected };
-            return Some(Obstacle::on(view, severity, "InRepair", "is upgraded once it is back from repair"));
-        }
-        if let Some(setback) = view.setback(goal).filter(|_| !by_hand) {
-            let message = format!(
-                "{}. It was handed back; mend that, and run `gpu-operator upgrade retry`",
-                setback.message
-            );
-            return Some(
-                Obstacle { message, ..Obstacle::on(view, Severity::NeedsPerson, "NotEmptied", "") }
-                    .since(setback.since),
-            );
-        }
-        let keeps_version = view.pinned.map(|pinned| &pinned.stored.identity.version).filter(|version| {
-            goal.driver.version_is_unset
-                && !version.starts_with(&goal.driver.identity.version)
-                && view.driver_ready()
-                && !by_hand
-        });
-        let tolerations = [goal.revision, view.pinned]
-            .into_iter()
-            .flatten()
-            .map(|revision| &revision.stored.object.pods.tolerations);
-        let taint = tolerations.filter_map(|tolerations| view.node.taint_against(tolerations)).next();
-        let (severity, reason, message) = if view.is_skipped() {
-            (Severity::Chosen, "Skipped", format!("has the label {}=true", view.names.skip_label))
-        } else if let Some(version) = keeps_version {
-            (Severity::Chosen, "NoVersion", format!("keeps driver {version}, as the policy names no version"))
-        } else if !view.node.ready {
-            (Severity::MayPass, "NodeNotReady", "is not Ready".to_owned())
-        } else if view.node.cordon != Cordon::None && !view.is_held() && !by_hand {
-            let message =
-                "was cordoned by someone else; uncordon it, or start it with `gpu-operator upgrade start`";
-            (Severity::MayPass, "Cordoned", message.to_owned())
-        } else {
-            (
-                Severity::MayPass,
-                "Tainted",
-                format!("has the taint {}, which the old or new driver does not tolerate", taint?.key),
-            )
-        };
-        Some(Obstacle::on(view, severity, reason, message))
-    }
-
-    /// Sets aside the nodes that cannot pull. Unless the images already run somewhere, the fault
-    /// is more likely the tag's than the node's, and nothing starts.
-    fn pull_fails(&self, candidates: &mut Vec<Candidate>, tally: &mut Tally) -> bool {
-        let is_late = |pod: &Pod| !pod.pulled && pod.created + self.stack.upgrade.timeout < self.engine.now;
-        let mut stops = false;
-        candidates.retain(|Candidate { view, goal, pull, .. }| {
-            let Some(pod) = pull.filter(|pod| pod.pull_failed || is_late(pod)) else { return true };
-            if self.building.contains(goal.hash()) {
-                stops = true;
-                return false;
-            }
-            let runs_elsewhere = self.nodes.iter().any(|served| served.view.proves(goal.hash()));
-            let is_fatal = pod.pull_failed && !runs_elsewhere;
-            let severity = if is_fatal { Severity::Stops } else { Severity::MayPass };
-            let cause = pod.trouble.as_deref().unwrap_or("the pull has not finished in time");
-            let message = format!("{cause}; see the events of pod {}/{}", pod.origin.namespace, pod.name);
-            tally.obstacles.push(Obstacle::on(view, severity, "PullFailed", message));
-            stops |= is_fatal;
-            false
-        });
-        stops
     }
 
     /// Nodes without the label form the last group.

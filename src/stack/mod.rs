@@ -1,15 +1,19 @@
 //! The vendor-neutral result of reading a policy: objects to apply, drivers, and the nodes served.
 
 mod driver;
+mod json;
 mod names;
 mod node_patch;
 mod not_in_effect;
 pub mod pod;
+mod problem;
 mod reboot;
+mod removal;
 pub mod repair;
 mod selector;
 mod upgrade;
 mod vendor;
+mod window;
 
 use std::collections::BTreeMap;
 
@@ -21,13 +25,16 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use driver::{Driver, DriverIdentity, Mount, Proof, StoredDriver};
+pub use json::{from_json, identify, push, to_json};
 pub use names::bounded_name;
 pub use node_patch::NodePatch;
 pub use not_in_effect::not_in_effect;
+pub use problem::Problem;
 pub use reboot::reboot_pod;
+pub use removal::{Drain, PodWait, Removal, time_limit};
 use repair::Repair;
 pub use selector::parse_selector;
-pub use upgrade::{Drain, PodWait, Removal, Upgrade, VendorUpgrade, annotation, time_limit};
+pub use upgrade::{Upgrade, VendorUpgrade, annotation};
 pub use vendor::{DriverNames, Health, NodeDriver, Progress, Vendor};
 
 use crate::fleet::{Fleet, Gap, Key, Kind, Name, Object, Policy, TEMPLATE, digest, mounted_sources};
@@ -121,37 +128,6 @@ pub struct Operand {
     pub tolerations: Vec<Toleration>,
     /// The [`TEMPLATE`] hash that its pods must reach; none if they are replaced only by hand.
     pub template: Option<String>,
-}
-
-/// Something that only a person can mend. It shows in the policy's conditions.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Problem {
-    pub reason: &'static str,
-    /// Names the field, object or node at fault.
-    pub message: String,
-    /// Set when only this node is affected.
-    pub node: Option<Name>,
-    /// The ConfigMap or Secret that is missing, or that and its missing key.
-    pub lacks: Option<Box<(Key, Option<String>)>>,
-}
-
-impl Problem {
-    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), node: None, lacks: None }
-    }
-
-    pub fn missing(source: Key, key: Option<&str>, message: String) -> Self {
-        let lacks = Some(Box::new((source, key.map(str::to_owned))));
-        Self { lacks, ..Self::new("MissingReference", message) }
-    }
-
-    pub fn on_node(reason: &'static str, node: &Name, message: impl std::fmt::Display) -> Self {
-        Self { node: Some(node.clone()), ..Self::new(reason, format!("node {node}: {message}")) }
-    }
-
-    pub fn invalid(field: &str, message: impl std::fmt::Display) -> Self {
-        Self::new("InvalidSpec", format!("spec.{field}: {message}"))
-    }
 }
 
 impl<'a> Stack<'a> {
@@ -275,29 +251,4 @@ impl<'a> Stack<'a> {
             "uid": self.policy.uid, "controller": true,
         })
     }
-}
-
-pub fn identify(key: &Key, body: &mut Value) {
-    body["apiVersion"] = json!(key.kind.api_version());
-    body["kind"] = json!(key.kind.name());
-    body["metadata"]["name"] = json!(key.name);
-    if !key.namespace.is_empty() {
-        body["metadata"]["namespace"] = json!(key.namespace);
-    }
-}
-
-/// Appends to a JSON list that may not exist yet.
-pub fn push(list: &mut Value, item: Value) {
-    match list {
-        Value::Array(items) => items.push(item),
-        _ => *list = json!([item]),
-    }
-}
-
-pub fn to_json(value: impl Serialize) -> Value {
-    serde_json::to_value(value).expect("Kubernetes types serialise")
-}
-
-pub fn from_json<T: DeserializeOwned + Default>(value: &Value) -> T {
-    T::deserialize(value).unwrap_or_default()
 }

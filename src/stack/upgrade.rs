@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use croner::Cron;
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::Selector;
 
-use super::Problem;
-use crate::api::amd::PodDeletionPolicy;
-use crate::api::upgrade::{self, OnFailure, Safeguards, ValidationJob};
+use super::window::Window;
+use super::{Drain, PodWait, Problem, Removal};
+use crate::api::upgrade::{OnFailure, Safeguards, ValidationJob};
 use crate::fleet::Policy;
 
 /// Annotations on a policy that steer its rollout without touching the spec.
@@ -63,83 +61,10 @@ pub struct VendorUpgrade {
     pub reboot: bool,
 }
 
-/// Pods to wait for, whether or not they use a GPU.
-#[derive(Clone, Debug)]
-pub struct PodWait {
-    pub selector: Selector,
-    pub timeout: Option<SignedDuration>,
-}
-
-/// Which pods may be evicted, and for how long to try.
-#[derive(Clone, Debug)]
-pub struct Removal {
-    /// Also pods that no controller would replace.
-    pub force: bool,
-    pub delete_empty_dir: bool,
-    /// The setting that allows that.
-    pub empty_dir_setting: &'static str,
-    /// Namespaces whose pods are never evicted.
-    pub spared_namespaces: Vec<String>,
-    /// In place of each pod's own grace period.
-    pub grace_seconds: Option<u64>,
-    pub timeout: Option<SignedDuration>,
-}
-
-/// The fallback when evicting GPU users alone does not do.
-#[derive(Clone, Debug)]
-pub struct Drain {
-    pub removal: Removal,
-    pub selector: Selector,
-    /// Also the pods of other people's DaemonSets, where a taint can keep them away.
-    pub daemon_sets: bool,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Amount {
     Nodes(usize),
     Percent(usize),
-}
-
-#[derive(Clone, Debug)]
-struct Window {
-    schedule: Cron,
-    length: SignedDuration,
-    zone: TimeZone,
-}
-
-impl Default for Removal {
-    fn default() -> Self {
-        Self {
-            force: false,
-            delete_empty_dir: false,
-            empty_dir_setting: "deleteEmptyDir",
-            spared_namespaces: Vec::new(),
-            grace_seconds: None,
-            timeout: time_limit(300),
-        }
-    }
-}
-
-impl Removal {
-    /// From settings in AMD's form, which repairs have under both vendors.
-    pub fn of_amd(given: &PodDeletionPolicy, spared_namespaces: &[String]) -> Self {
-        let force = given.force == Some(true);
-        let grace = given.grace_period_seconds.and_then(|seconds| u64::try_from(seconds).ok());
-        Self {
-            force,
-            delete_empty_dir: force,
-            empty_dir_setting: "force",
-            spared_namespaces: spared_namespaces.to_vec(),
-            // With no grace at all, a pod is gone from the API server while its processes still run.
-            grace_seconds: grace.map(|seconds| seconds.max(1)),
-            timeout: given.timeout_seconds.map_or(Self::default().timeout, time_limit),
-        }
-    }
-}
-
-/// A timeout as both vendors write it: 0 is none.
-pub fn time_limit(seconds: u32) -> Option<SignedDuration> {
-    (seconds > 0).then(|| SignedDuration::from_secs(seconds.into()))
 }
 
 impl Default for Upgrade {
@@ -226,11 +151,7 @@ impl Upgrade {
 
     /// When a node may next start, if not now.
     pub fn closed_until(&self, now: Timestamp) -> Option<Timestamp> {
-        let opens = self
-            .windows
-            .iter()
-            .map(|window| window.first_after(now - window.length).unwrap_or(Timestamp::MAX));
-        opens.min().filter(|opens| *opens > now)
+        self.windows.iter().map(|window| window.opening(now)).min().filter(|opens| *opens > now)
     }
 }
 
@@ -244,30 +165,6 @@ impl Amount {
                 None => Self::Nodes(text.parse().ok()?),
             },
         })
-    }
-}
-
-impl Window {
-    fn new(given: &upgrade::Window) -> Result<Self, String> {
-        let schedule = &given.schedule;
-        if schedule.split_whitespace().count() > 5 {
-            return Err(format!("schedule {schedule:?} has more than five fields"));
-        }
-        let zone = given.time_zone.as_deref().unwrap_or("UTC");
-        let window = Self {
-            schedule: schedule.parse().map_err(|error| format!("schedule {schedule:?}: {error}"))?,
-            length: SignedDuration::from_mins(given.duration_minutes.into()),
-            zone: TimeZone::get(zone).map_err(|_| format!("timeZone {zone:?} is not a known time zone"))?,
-        };
-        match window.first_after(Timestamp::UNIX_EPOCH) {
-            Some(_) => Ok(window),
-            None => Err(format!("schedule {schedule:?} never comes")),
-        }
-    }
-
-    fn first_after(&self, time: Timestamp) -> Option<Timestamp> {
-        let time = Timestamp::from_second(time.as_second().max(0)).ok()?.to_zoned_datetime(self.zone.clone());
-        Some(self.schedule.find_next_occurrence(&time, false).ok()?.timestamp())
     }
 }
 

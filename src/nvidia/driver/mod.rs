@@ -2,6 +2,7 @@
 
 mod files;
 mod gpu;
+mod install;
 mod openshift;
 mod parts;
 mod pool;
