@@ -8,7 +8,7 @@ use super::report::{Obstacle, Severity};
 use super::revisions::Goal;
 use super::view::View;
 use super::{Engine, Pass, Served};
-use crate::fleet::{Pod, PodKey, PodPhase, digest};
+use crate::fleet::{Pod, PodKey, PodPhase};
 use crate::stack::Stack;
 
 /// What the nodes of one pool show of its image.
@@ -33,8 +33,8 @@ impl<'a> Engine<'a> {
             let Some(goal) = goal.filter(|goal| goal.driver.build_pod.is_some()) else { continue };
             // Pools can share an image.
             let pool = pools.entry(&goal.driver.identity.image).or_insert_with(|| {
-                let id = digest(&(&goal.driver.build_pod, &stack.policy.uid, &stack.upgrade.retry));
-                let pod_name = format!("{}-driver-build-{id}", self.names.vendor);
+                let occasion = (&goal.driver.build_pod, &stack.policy.uid, &stack.upgrade.retry);
+                let pod_name = self.task_name("driver-build", occasion);
                 Evidence { goal, pod_name, build: None, failed_pulls: Vec::new(), is_needed: false }
             });
             pool.is_needed |= !(view.runs(goal.hash()) && view.driver_ready());

@@ -29,9 +29,9 @@ impl Engine<'_> {
         let key = self.names.fence_taint();
         for (name, node) in self.fleet.nodes.iter() {
             if node.taints.iter().any(|taint| taint.key == key) && !pass.fences.contains(name) {
-                let planned = pass.draft.nodes.get(name).and_then(|(patch, _)| patch.taints.as_ref());
-                let taints = planned.unwrap_or(&node.taints).iter().filter(|taint| taint.key != key);
-                let patch = NodePatch { taints: Some(taints.cloned().collect()), ..NodePatch::default() };
+                let taints = pass.draft.nodes.get(name).and_then(|(planned, _)| planned.taints.clone());
+                let mut patch = NodePatch { taints, ..NodePatch::default() };
+                patch.retaint(node, |taint| taint == key, &[]);
                 pass.draft.patch_node(name, patch, None);
             }
         }

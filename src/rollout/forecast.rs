@@ -15,7 +15,7 @@ use super::view::View;
 use super::{Engine, Pass, Rollout, Served};
 use crate::action::Draft;
 use crate::fleet::{Fleet, Name, Workload};
-use crate::stack::{DriverNames, Stack, Wish};
+use crate::stack::{DriverNames, Stack};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,9 +53,7 @@ pub struct Turn {
 
 /// The nodes that have a driver of ours which none of a vendor's stacks wants.
 pub fn removals<'f>(names: &DriverNames, stacks: &[Stack], fleet: &'f Fleet) -> Vec<&'f Name> {
-    let is_wanted = |name: &Name| {
-        stacks.iter().any(|stack| stack.nodes.get(name).is_some_and(|member| member.driver != Wish::None))
-    };
+    let is_wanted = |name: &Name| stacks.iter().any(|stack| stack.has_driver_on(name));
     let pinned = fleet.nodes.iter().filter(|(_, node)| node.labels.has(names.pin_label));
     pinned.map(|(name, _)| name).filter(|name| !is_wanted(name)).collect()
 }

@@ -49,10 +49,7 @@ impl<'a> Parting<'a> {
             None if view.state.is_some() => view.release(None),
             None => NodePatch::default(),
         };
-        let fence = self.names.fence_taint();
-        if view.has_taint(&fence) {
-            patch.taints.get_or_insert_with(|| node.taints.clone()).retain(|taint| taint.key != fence);
-        }
+        patch.retaint(node, |key| key == self.names.fence_taint(), &[]);
         patch
     }
 

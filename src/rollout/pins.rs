@@ -9,7 +9,7 @@ use super::swaps::Swaps;
 use super::view::View;
 use super::{Engine, Pass};
 use crate::fleet::Cordon;
-use crate::stack::{Member, NodePatch, Progress, Stack, Upgrade, Wish};
+use crate::stack::{Member, NodePatch, Progress, Stack, Upgrade};
 
 /// A pin that keeps an adopted DaemonSet, which serves every node without one, off a node.
 const NO_DRIVER: &str = "none";
@@ -115,9 +115,7 @@ impl<'a> Engine<'a> {
         for (name, node) in self.fleet.nodes.iter() {
             let is_ours =
                 node.labels.has(self.names.pin_label) || node.annotations.has(self.names.state_annotation);
-            let is_wanted =
-                |stack: &Stack| stack.nodes.get(name).is_some_and(|member| member.driver != Wish::None);
-            if !is_ours || stacks.iter().any(is_wanted) {
+            if !is_ours || stacks.iter().any(|stack| stack.has_driver_on(name)) {
                 continue;
             }
             let view = View::new(self, name, node, Member::default());

@@ -1,5 +1,7 @@
 //! What is stored about an upgrade: its state on the Node, and failures on the DaemonSet.
 
+use std::ops::Not;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +27,7 @@ pub enum Phase {
     Failed,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct State {
@@ -36,6 +39,7 @@ pub struct State {
     /// When the node was cordoned. Waits for jobs count from here.
     pub started: Timestamp,
     /// The DaemonSet to go back to.
+    #[serialize_always]
     pub from: Option<String>,
     /// The DaemonSet that the node is heading for, and the revision that it was started for.
     pub to: String,
@@ -45,37 +49,28 @@ pub struct State {
     /// Allocatable GPUs before the upgrade.
     pub gpus: u64,
     /// The kind of node that this one is a canary for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary: Option<String>,
     /// A person started this node, so a pause or a stop does not apply.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub by_hand: bool,
     /// Started again from Failed, so it must not be handed back as it is.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub broken: bool,
     /// On its way back to a driver that worked.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub returning: bool,
     /// The cordon is ours to lift.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub cordon: bool,
     /// The autoscalers' annotations that are ours to remove.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<String>,
     /// UIDs of the driver and validator pods that ran when the pin moved, which prove nothing.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old_driver: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old_validator: Option<String>,
     /// The boot ID when the pin moved, if the upgrade includes a reboot.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub boot_id: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
-}
-
-fn is_false(value: &bool) -> bool {
-    !value
 }
 
 impl State {
@@ -198,5 +193,16 @@ mod tests {
         );
         assert_eq!(serde_json::to_string(&State::parse(stored).unwrap()).unwrap(), stored);
         assert_eq!(State::parse(&stored.replace(r#""v":1"#, r#""v":2"#)), None);
+    }
+
+    #[test]
+    fn the_stored_form_of_a_new_state_leaves_out_what_is_unset() {
+        let stored = concat!(
+            r#"{"v":1,"phase":"Waiting","since":"1970-01-01T00:00:00Z","started":"1970-01-01T00:00:00Z","#,
+            r#""from":null,"to":"","revision":"","attempt":"","gpus":0}"#,
+        );
+        let state = State::new(Timestamp::UNIX_EPOCH);
+        assert_eq!(serde_json::to_string(&state).unwrap(), stored);
+        assert_eq!(State::parse(stored), Some(state));
     }
 }

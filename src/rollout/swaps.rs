@@ -64,5 +64,5 @@ impl<'a> Swaps<'a> {
 }
 
 fn is_fenced(view: &View) -> bool {
-    view.pin.is_none() && view.node.taints.iter().any(|taint| taint.key == view.names.fence_taint())
+    view.pin.is_none() && view.has_taint(&view.names.fence_taint())
 }

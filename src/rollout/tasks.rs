@@ -1,6 +1,7 @@
 //! The short-lived pods that upgrades and repairs run on a node: pulls, reboots and tests.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::report::{Obstacle, Severity};
@@ -76,11 +77,7 @@ impl<'a> Engine<'a> {
         job: &ValidationJob,
         pass: &mut Pass,
     ) -> Option<&'a Pod> {
-        let name = format!(
-            "{}-driver-test-{}",
-            self.names.vendor,
-            digest(&(&view.node.uid, state.since, &goal.attempt))
-        );
+        let name = self.task_name("driver-test", (&view.node.uid, state.since, &goal.attempt));
         let found = self.task(view, &name, pass);
         if found.is_none() {
             let mut spec = goal.driver.test_pod.clone();
@@ -154,7 +151,12 @@ impl<'a> Engine<'a> {
     pub fn pull_name(&self, view: &View, goal: &Goal) -> String {
         // A pull that failed for want of a secret is tried anew once the policy names one.
         let secrets = &goal.driver.body["spec"]["template"]["spec"]["imagePullSecrets"];
-        format!("{}-driver-pull-{}", self.names.vendor, digest(&(&view.node.uid, &goal.attempt, secrets)))
+        self.task_name("driver-pull", (&view.node.uid, &goal.attempt, secrets))
+    }
+
+    /// The same `occasion` gives the same name, so that a restart finds the pod and starts no second one.
+    pub fn task_name(&self, kind: &str, occasion: impl Serialize) -> String {
+        format!("{}-{kind}-{}", self.names.vendor, digest(&occasion))
     }
 
     fn is_task(&self, pod: &Pod) -> bool {

@@ -202,10 +202,7 @@ impl<'a> View<'a> {
         if self.state.as_ref().is_some_and(|state| state.cordon) && self.node.cordon == Cordon::Ours {
             patch.unschedulable = Some(false);
         }
-        let is_ours = |taint: &Taint| taint.key == UPGRADE_TAINT || Some(&*taint.key) == self.names.taint;
-        if self.node.taints.iter().any(is_ours) {
-            patch.taints = Some(self.node.taints.iter().filter(|taint| !is_ours(taint)).cloned().collect());
-        }
+        patch.retaint(self.node, |key| key == UPGRADE_TAINT || Some(key) == self.names.taint, &[]);
     }
 }
 

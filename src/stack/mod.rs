@@ -175,6 +175,11 @@ impl<'a> Stack<'a> {
         }))
     }
 
+    /// Whether the node gets its driver from this policy, or keeps the one that it has.
+    pub fn has_driver_on(&self, node: &Name) -> bool {
+        self.nodes.get(node).is_some_and(|member| member.driver != Wish::None)
+    }
+
     /// Part of the policy could not be rendered, so a missing object does not mean an unwanted one.
     pub fn incomplete(&self) -> bool {
         self.problems.iter().any(|problem| problem.node.is_none())

@@ -28,6 +28,13 @@ impl NodePatch {
         change(&mut self.annotations, &node.annotations, key.into(), value);
     }
 
+    /// Takes away the taints that are `gone`, also from those planned so far, and adds `new`.
+    pub fn retaint(&mut self, node: &Node, gone: impl Fn(&str) -> bool, new: &[Taint]) {
+        let kept = self.taints.as_ref().unwrap_or(&node.taints).iter().filter(|taint| !gone(&taint.key));
+        let taints: Vec<_> = kept.chain(new).cloned().collect();
+        self.taints = (taints != node.taints).then_some(taints);
+    }
+
     /// A label's value once this patch is written.
     pub fn label_after<'a>(&'a self, node: &'a Node, key: &str) -> Option<&'a str> {
         match self.labels.iter().find(|(changed, _)| changed == key) {

@@ -25,9 +25,9 @@ use super::{Engine, Pass};
 use crate::action::Event;
 use crate::api::status::{NodeRepair, RepairOutcome, RepairRun, RepairStatus, RepairStep};
 use crate::api::time::Time;
-use crate::fleet::{Name, PodPhase, digest};
+use crate::fleet::{Name, PodPhase};
 use crate::stack::repair::{NodeRecord, Repair, SKIP_REPAIR};
-use crate::stack::{Member, NodePatch, Stack, Wish};
+use crate::stack::{Member, NodePatch, Stack};
 
 /// Of nodes in status, and of each one's past repairs there.
 const LISTED: usize = 50;
@@ -224,8 +224,7 @@ impl<'a> Ward<'_, 'a> {
 
     /// The stack whose budget the node draws on.
     fn driver_stack(&self, name: &Name) -> &'a Stack<'a> {
-        let serves = |stack: &&Stack| stack.nodes.get(name).is_some_and(|member| member.driver != Wish::None);
-        self.stacks.iter().find(serves).unwrap_or(self.stack)
+        self.stacks.iter().find(|stack| stack.has_driver_on(name)).unwrap_or(self.stack)
     }
 
     fn forget_old_runs(&self, record: &mut NodeRecord, pass: &mut Pass) {
@@ -241,21 +240,15 @@ impl<'a> Ward<'_, 'a> {
     /// Runs the pod that creates the mapping, on the node that has it or else on `idle_node`.
     fn fetch_mapping(&self, idle_node: Option<&View>, pass: &mut Pass) -> Option<String> {
         let spec = self.rules.mapping_pod.as_ref()?;
-        let name = format!(
-            "{}-repair-mapping-{}",
-            self.engine.names.vendor,
-            digest(&(spec, &self.stack.policy.uid))
-        );
+        let name = self.engine.task_name("repair-mapping", (spec, &self.stack.policy.uid));
         match self.engine.fleet.pods.iter().find(|(_, pod)| *pod.name == name) {
             Some((_, pod)) => {
                 pass.tasks.insert(name);
-                let cause = if pod.phase == PodPhase::Unfinished && !pod.pull_failed {
-                    None
-                } else {
-                    Some(pod.tell())
-                };
-                cause.map(|cause| {
-                    format!("configMapImage has not given a mapping; delete its pod to try again: {cause}")
+                (pod.phase != PodPhase::Unfinished || pod.pull_failed).then(|| {
+                    format!(
+                        "configMapImage has not given a mapping; delete its pod to try again: {}",
+                        pod.tell()
+                    )
                 })
             }
             None => {

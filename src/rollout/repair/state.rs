@@ -91,10 +91,7 @@ impl RepairState {
     /// Stores the state together with the taints, labels and annotations that go with it.
     pub(in crate::rollout) fn hold(mut self, view: &View) -> NodePatch {
         let mut patch = NodePatch::default();
-        let mut taints: Vec<_> =
-            view.node.taints.iter().filter(|it| !self.has_taint(&it.key)).cloned().collect();
-        taints.extend(self.taints.iter().cloned());
-        patch.taints = (taints != view.node.taints).then_some(taints);
+        patch.retaint(view.node, |key| self.has_taint(key), &self.taints);
         for (key, (during, before)) in &self.labels {
             let value = if self.step == RepairStep::Failed { before.as_ref() } else { Some(during) };
             patch.label(view.node, key.clone(), value.map(String::as_str));
@@ -111,17 +108,15 @@ impl RepairState {
     /// Moves the node to the taints that the policy names now, as operands tolerate no others.
     pub(in crate::rollout) fn retaint(&self, view: &View, taints: Vec<Taint>) -> NodePatch {
         let next = Self { taints, ..self.clone() };
-        let others =
-            view.node.taints.iter().filter(|it| !self.has_taint(&it.key) && !next.has_taint(&it.key));
-        let taints = Some(others.chain(&next.taints).cloned().collect());
-        NodePatch { taints, ..next.hold(view) }
+        let mut patch = next.clone().hold(view);
+        patch.retaint(view.node, |key| self.has_taint(key) || next.has_taint(key), &next.taints);
+        patch
     }
 
     /// Undoes all that [`Self::hold`] and the evictions' taint did.
     pub(in crate::rollout) fn release(&self, view: &View) -> NodePatch {
         let mut patch = NodePatch::default();
-        let others = view.node.taints.iter().filter(|it| it.key != UPGRADE_TAINT && !self.has_taint(&it.key));
-        patch.taints = Some(others.cloned().collect()).filter(|others| *others != view.node.taints);
+        patch.retaint(view.node, |key| key == UPGRADE_TAINT || self.has_taint(key), &[]);
         for (key, (during, before)) in &self.labels {
             if view.node.labels.get(key) == Some(during) {
                 patch.label(view.node, key.clone(), before.as_deref());

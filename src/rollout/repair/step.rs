@@ -6,7 +6,7 @@ use super::state::RepairState;
 use super::{Ward, note_start};
 use crate::action::Event;
 use crate::api::status::{RepairOutcome, RepairStep};
-use crate::fleet::{PodPhase, digest};
+use crate::fleet::PodPhase;
 use crate::rollout::Pass;
 use crate::rollout::tasks::Reboot;
 use crate::rollout::view::View;
@@ -143,8 +143,7 @@ impl Case<'_, '_, '_> {
             return self.fail(format!("it has not come back from a reboot within {limit:#}"));
         }
         // A second repair of the same boot must not find the pod of the first.
-        let name =
-            format!("{}-repair-reboot-{}", engine.names.vendor, digest(&(&view.node.uid, state.started)));
+        let name = engine.task_name("repair-reboot", (&view.node.uid, state.started));
         let waiting = match engine.task(view, &name, pass) {
             Some(pod) => (pod.phase == PodPhase::Failed && view.node.ready).then(|| pod.tell()),
             None if !view.node.ready => None,
@@ -189,8 +188,7 @@ impl Case<'_, '_, '_> {
     }
 
     fn test_name(&self) -> String {
-        let id = digest(&(&self.view.node.uid, self.state.started));
-        format!("{}-repair-test-{id}", self.ward.engine.names.vendor)
+        self.ward.engine.task_name("repair-test", (&self.view.node.uid, self.state.started))
     }
 
     fn test(&self, pass: &mut Pass) -> Next {

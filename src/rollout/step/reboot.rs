@@ -2,7 +2,7 @@
 //! under another ID, so no crash or repeat gives a second one.
 
 use super::Flight;
-use crate::fleet::{PodPhase, Survey, digest};
+use crate::fleet::{PodPhase, Survey};
 use crate::rollout::Pass;
 use crate::rollout::report::{Obstacle, Severity};
 use crate::rollout::state::{Phase, State};
@@ -33,8 +33,7 @@ impl<'a> Flight<'_, 'a> {
             };
             return self.time_out(&lack, pass);
         }
-        let name =
-            format!("{}-driver-reboot-{}", view.names.vendor, digest(&(&view.node.uid, &state.boot_id)));
+        let name = engine.task_name("driver-reboot", (&view.node.uid, &state.boot_id));
         match (engine.task(view, &name, pass), view.driver) {
             _ if !view.node.ready => None,
             (Some(pod), _) => (pod.phase == PodPhase::Failed)
