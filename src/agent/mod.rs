@@ -1,5 +1,6 @@
 //! What runs on a node. Every path of the host is taken from a root that the caller names.
 
+mod amd_ids;
 pub mod discovery;
 pub mod loader;
 mod program;

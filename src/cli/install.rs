@@ -1,6 +1,8 @@
 //! Where the operator runs and with which settings, as its Deployment shows.
 
 use anyhow::Context;
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::Resource;
 use kube::api::ListParams;
 use kube::core::Request;
 use serde_json::Value;
@@ -12,7 +14,7 @@ use crate::controller::client::Client;
 use crate::fleet::Fleet;
 use crate::stack::{STARTUP_TAINT, Site, Vendor};
 
-pub const USUAL_NAMESPACE: &str = "gpu-operator";
+const USUAL_NAMESPACE: &str = "gpu-operator";
 
 /// The operator that serves one vendor, or the one that the chart's defaults would install.
 pub struct Install {
@@ -51,10 +53,9 @@ impl Install {
 
     fn new(vendor: &'static Vendor, target: &Target, deployment: Option<Value>) -> Self {
         let found = deployment.as_ref().unwrap_or(&Value::Null);
-        let namespace = found["metadata"]["namespace"].as_str().or(target.namespace.as_deref());
         Self {
             vendor,
-            namespace: namespace.unwrap_or(USUAL_NAMESPACE).into(),
+            namespace: found["metadata"]["namespace"].as_str().unwrap_or(assumed_namespace(target)).into(),
             image: variable(found, "OPERATOR_IMAGE").unwrap_or(DEFAULT_IMAGE.into()),
             startup_taint: flag(found, "--startup-taint").unwrap_or(STARTUP_TAINT).into(),
             proxy: proxy(|name| variable(found, name)),
@@ -77,9 +78,18 @@ impl Install {
     }
 }
 
+/// The operator's namespace, where no Deployment shows it.
+pub fn assumed_namespace(target: &Target) -> &str {
+    target.namespace.as_deref().unwrap_or(USUAL_NAMESPACE)
+}
+
+pub async fn server_version(client: &Client) -> anyhow::Result<Value> {
+    let request = http::Request::get("/version").body(Vec::new())?;
+    client.send(Ok(request)).await.context("cannot reach the cluster")
+}
+
 pub async fn deployments(client: &Client, namespace: &str, params: ListParams) -> anyhow::Result<Vec<Value>> {
-    let within = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-    let from = Request::new(format!("/apis/apps/v1{within}/deployments"));
+    let from = Request::new(Deployment::url_path(&(), Some(namespace).filter(|it| !it.is_empty())));
     list(client, from, params).await.context("cannot list deployments")
 }
 

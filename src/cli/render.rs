@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::cluster::Target;
 use super::described::Described;
-use super::install::{Install, USUAL_NAMESPACE};
+use super::install::{Install, assumed_namespace};
 use super::manifest::{Finding, Level, Manifests, insist};
 use super::output::{self, Format, Output};
 use super::snapshot::Snapshot;
@@ -57,8 +57,7 @@ impl Input {
     }
 
     fn offline(&self, target: &Target) -> anyhow::Result<Snapshot> {
-        let Manifests { items, mut findings } =
-            Manifests::read(&self.files, target.namespace.as_deref().unwrap_or(USUAL_NAMESPACE))?;
+        let Manifests { items, mut findings } = Manifests::read(&self.files, assumed_namespace(target))?;
         let mut snapshot = Snapshot::new(Install::assumed(target));
         let fleet = &mut snapshot.fleet;
         findings.extend(items.iter().flat_map(|manifest| manifest.apply(fleet, Timestamp::UNIX_EPOCH)));

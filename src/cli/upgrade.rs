@@ -64,22 +64,18 @@ impl fmt::Display for Done {
 impl Args {
     pub async fn execute(self, target: &Target) -> anyhow::Result<()> {
         let client = target.connect().await?;
-        let steer = async |which: &Policies, key, value, done| {
-            let found = which.find(&client, target).await?;
-            anyhow::Ok((found.into_iter()).map(move |(policy, record)| {
-                let result = format!("{done}{}", if done == "paused" { "" } else { caveat(&record) });
-                Request { object: policy, key, value: Value::clone(&value), result }
-            }))
+        let steer = async |which: &Policies, key, value: Value, done| {
+            let request = |(object, policy): (Key, Policy)| {
+                let result = format!("{done}{}", if done == "paused" { "" } else { caveat(&policy) });
+                Request { object, key, value: value.clone(), result }
+            };
+            anyhow::Ok(which.find(&client, target).await?.into_iter().map(request).collect())
         };
         let requests: Vec<_> = match &self.command {
-            Command::Pause(which) => {
-                steer(which, annotation::PAUSED, json!("true"), "paused").await?.collect()
-            }
-            Command::Resume(which) => {
-                steer(which, annotation::PAUSED, Value::Null, "resumed").await?.collect()
-            }
+            Command::Pause(which) => steer(which, annotation::PAUSED, json!("true"), "paused").await?,
+            Command::Resume(which) => steer(which, annotation::PAUSED, Value::Null, "resumed").await?,
             Command::Retry(which) => {
-                steer(which, annotation::RETRY, json!(Timestamp::now()), "retried").await?.collect()
+                steer(which, annotation::RETRY, json!(Timestamp::now()), "retried").await?
             }
             Command::Start { nodes } => start(&client, nodes).await?,
         };

@@ -21,6 +21,7 @@ pub const CLUSTER_POLICY: &[&str] = &[
     "psp",
 ];
 pub const NVIDIA_DRIVER: &[&str] = &[PREFERRED_NODES];
+pub const ONLY_FOR_OPENSHIFT: &[&str] = &["operator.initContainer", "operator.use_ocp_driver_toolkit"];
 const ONLY_FOR_GPU_DRIVERS: &[&str] = &[
     "gdrcopy",
     "gds",
@@ -42,7 +43,7 @@ pub fn of_cluster_policy(spec: &ClusterPolicySpec, stored: &Value, fleet: &Fleet
             (precompiled, &["driver.certConfig", "driver.repoConfig"]),
             (toolkit && !precompiled, &["driver.args", "gdrcopy.args", "gds.args"]),
             (toolkit, &["vgpuManager.args"]),
-            (!fleet.is_openshift(), &["operator.initContainer", "operator.use_ocp_driver_toolkit"]),
+            (!fleet.is_openshift(), ONLY_FOR_OPENSHIFT),
             (!uses_cdi(spec), &["cdi.default"]),
             (uses_nvidia_drivers(spec), &["driver.version"]),
         ],

@@ -23,7 +23,9 @@ mod script;
 mod tables;
 mod upgrade;
 
-pub use inert::{CLUSTER_POLICY as INERT_IN_CLUSTER_POLICY, NVIDIA_DRIVER as INERT_IN_NVIDIA_DRIVER};
+pub use inert::{
+    CLUSTER_POLICY as INERT_IN_CLUSTER_POLICY, NVIDIA_DRIVER as INERT_IN_NVIDIA_DRIVER, ONLY_FOR_OPENSHIFT,
+};
 pub use labels::marks_on;
 pub use metrics::driver_toolkit_gauges;
 use nvidia_driver::Candidates;

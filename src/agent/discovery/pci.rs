@@ -1,6 +1,8 @@
 //! The labels that a PCI function earns. The chart's `files/amd-gpu-rule.yaml` tells Node Feature Discovery
 //! the same of AMD's.
 
+use crate::agent::amd_ids::VIRTUAL_FUNCTIONS;
+
 const NVIDIA: u16 = 0x10de;
 const AMD: u16 = 0x1002;
 const MELLANOX: u16 = 0x15b3;
@@ -8,10 +10,6 @@ const MELLANOX: u16 = 0x15b3;
 const NETWORK: u8 = 0x02;
 const DISPLAY: u8 = 0x03;
 const ACCELERATOR: u8 = 0x12;
-
-/// In a guest, only the ID tells a virtual function from a whole GPU.
-const AMD_VIRTUAL_FUNCTIONS: [u16; 11] =
-    [0x73ae, 0x7410, 0x7461, 0x74b5, 0x74b6, 0x74b9, 0x74bc, 0x74bd, 0x75b0, 0x75b3, 0x75b8];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Device {
@@ -41,7 +39,7 @@ impl Device {
 
     fn amd_selectors(&self) -> &'static [&'static str] {
         match self.id {
-            id if AMD_VIRTUAL_FUNCTIONS.contains(&id) => &["amd-vgpu"],
+            id if VIRTUAL_FUNCTIONS.contains(&id) => &["amd-vgpu"],
             0x740f => &["amd-gpu", "amd-gpu-mi210"],
             0x74a1 => &["amd-gpu", "amd-gpu-mi300x"],
             // Processors' graphics, servers' console chips, and cards from before the amdgpu driver.

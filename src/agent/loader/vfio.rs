@@ -8,14 +8,10 @@ use super::host::Host;
 use super::kmod::Kmod;
 use super::module::AMDGPU;
 use super::options::DriverType;
+use crate::agent::amd_ids::{VIRTUAL_FUNCTIONS, WHOLE_GPUS};
 
 pub const DRIVER: &str = "vfio-pci";
 const DEVICES: &str = "sys/bus/pci/devices";
-
-const VIRTUAL_FUNCTIONS: &[u16] =
-    &[0x73ae, 0x7410, 0x7461, 0x74b5, 0x74b6, 0x74b9, 0x74bc, 0x74bd, 0x75b0, 0x75b3, 0x75b8];
-const WHOLE_GPUS: &[u16] =
-    &[0x7408, 0x740c, 0x740f, 0x74a0, 0x74a1, 0x74a2, 0x74a5, 0x74a8, 0x74a9, 0x75a0, 0x75a3, 0x75a8];
 
 /// The IDs of the devices to pass through.
 pub fn device_ids(driver_type: DriverType, given: &[String]) -> Result<Vec<u16>> {

@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use super::Verdict;
 use crate::cli::cluster::Target;
 use crate::cli::described::Described;
-use crate::cli::install::{Install, USUAL_NAMESPACE};
+use crate::cli::install::{Install, assumed_namespace};
 use crate::cli::manifest::{Finding, Level, Manifest, Manifests};
 use crate::cli::snapshot::Snapshot;
 use crate::fleet::Kind;
+use crate::nvidia::ONLY_FOR_OPENSHIFT;
 
 pub fn check(paths: &[PathBuf], target: &Target) -> anyhow::Result<Verdict> {
-    let manifests = Manifests::read(paths, target.namespace.as_deref().unwrap_or(USUAL_NAMESPACE))?;
+    let manifests = Manifests::read(paths, assumed_namespace(target))?;
     let mut verdict = Verdict { findings: manifests.findings.clone(), ..Verdict::default() };
     for policy in manifests.policies() {
         verdict.checked.push(policy.key.to_string());
@@ -46,15 +47,12 @@ fn judge(policy: &Manifest, all: &[Manifest], target: &Target) -> Vec<Finding> {
         let problems = stack.problems.iter().filter(|problem| problem.node.is_none());
         findings.extend(problems.map(|problem| policy.finding(Level::Error, "spec", &problem.message)));
         findings.extend(stack.not_in_effect.iter().map(|entry| {
-            let (field, cause) =
-                entry.split_once(' ').map_or((&**entry, ""), |(field, _)| entry.split_at(field.len()));
-            let elsewhere = if is_for_openshift(field) { " outside OpenShift" } else { "" };
+            let (field, cause) = entry.split_at(entry.find(' ').unwrap_or(entry.len()));
+            let is_for_openshift =
+                field.strip_prefix("spec.").is_some_and(|it| ONLY_FOR_OPENSHIFT.contains(&it));
+            let elsewhere = if is_for_openshift { " outside OpenShift" } else { "" };
             policy.finding(Level::Note, field, &format!("has no effect{elsewhere}{cause}"))
         }));
     }
     findings
-}
-
-fn is_for_openshift(field: &str) -> bool {
-    ["spec.operator.initContainer", "spec.operator.use_ocp_driver_toolkit"].contains(&field)
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Verdict;
 use crate::cli::cluster::{Target, policy_kinds};
 use crate::cli::diff::Effects;
-use crate::cli::install::{container, deployments, is_ours};
+use crate::cli::install::{container, deployments, is_ours, server_version};
 use crate::cli::manifest::{Finding, Level, schema};
 use crate::cli::output::count;
 use crate::cli::snapshot::Snapshot;
@@ -40,8 +40,7 @@ pub async fn check(target: &Target) -> anyhow::Result<Verdict> {
 }
 
 async fn version(client: &Client) -> anyhow::Result<Option<Finding>> {
-    let request = http::Request::get("/version").body(Vec::new())?;
-    let version: Value = client.send(Ok(request)).await.context("cannot reach the cluster")?;
+    let version = server_version(client).await?;
     let minor: u32 = version["minor"].as_str().unwrap_or_default().trim_end_matches('+').parse()?;
     let message = format!("Kubernetes 1.{minor} is older than 1.{OLDEST_MINOR}, which the CRDs' rules need");
     Ok((minor < OLDEST_MINOR).then(|| Finding::new(Level::Error, message)))

@@ -15,7 +15,7 @@ const OURS: &str = "gpu-operator.dev/";
 
 /// Removes them all, the driver's pin included. A user's opt-outs stay.
 pub fn erase(installs: &[Install], metadata: &ObjectMeta, name: &Name, node: &Node) -> NodePatch {
-    let (mut alone, mut patch) = (Fleet::default(), NodePatch::default());
+    let mut alone = Fleet::default();
     alone.nodes.observe(name.clone(), 0, node.clone(), Source::Watch);
     let mut keys = nvidia::marks_on(metadata);
     keys.extend(discovery::own_labels(metadata));
@@ -38,6 +38,9 @@ pub fn erase(installs: &[Install], metadata: &ObjectMeta, name: &Name, node: &No
         let marks = present.filter(|key| (key.starts_with(OURS) && !is_opt_out(key)) || keys.contains(key));
         marks.map(|key| (key.clone().into(), None)).collect()
     };
-    (patch.labels, patch.annotations) = (removals(&metadata.labels), removals(&metadata.annotations));
-    patch
+    NodePatch {
+        labels: removals(&metadata.labels),
+        annotations: removals(&metadata.annotations),
+        ..NodePatch::default()
+    }
 }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use node::{Cleaner, Outcome};
 
 use super::cluster::{Target, list_of};
-use super::install::{Install, USUAL_NAMESPACE};
+use super::install::{Install, assumed_namespace};
 use super::output::{self, count};
 use crate::controller::LEASE;
 use crate::controller::client::Client;
@@ -87,7 +87,7 @@ impl Args {
         for lease in list(client, Kind::Lease, "", named).await? {
             let had_operands =
                 fleet.objects.iter().any(|(key, it)| key.namespace == lease.namespace && it.is_ours());
-            if had_operands || lease.namespace == target.namespace.as_deref().unwrap_or(USUAL_NAMESPACE) {
+            if had_operands || lease.namespace == assumed_namespace(target) {
                 delete(client, Key::new(Kind::Lease, &lease.namespace, LEASE), &lease.uid).await?;
             }
         }

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use redact::Redactor;
 
 use super::cluster::{Target, list, policy_kinds};
-use super::install::Install;
+use super::install::{Install, server_version};
 use super::{output, status};
 use crate::controller::client::{Client, Error, collection};
 use crate::fleet::{Key, Kind};
@@ -69,8 +69,7 @@ impl Args {
 
 impl Report<'_> {
     async fn collect(&mut self, target: &Target) -> anyhow::Result<()> {
-        let request = http::Request::get("/version").body(Vec::new())?;
-        let server: Value = self.client.send(Ok(request)).await.context("cannot reach the cluster")?;
+        let server = server_version(self.client).await?;
         let versions = json!({"cli": env!("CARGO_PKG_VERSION"), "kubernetes": server["gitVersion"]});
         self.files.insert("versions.json".into(), versions);
         match status::overview(self.client, target).await {

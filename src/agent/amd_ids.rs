@@ -1,0 +1,8 @@
+//! The PCI device IDs of AMD's GPUs.
+
+/// In a guest, only the ID tells a virtual function from a whole GPU.
+pub const VIRTUAL_FUNCTIONS: &[u16] =
+    &[0x73ae, 0x7410, 0x7461, 0x74b5, 0x74b6, 0x74b9, 0x74bc, 0x74bd, 0x75b0, 0x75b3, 0x75b8];
+/// Those that are passed through when the policy names none.
+pub const WHOLE_GPUS: &[u16] =
+    &[0x7408, 0x740c, 0x740f, 0x74a0, 0x74a1, 0x74a2, 0x74a5, 0x74a8, 0x74a9, 0x75a0, 0x75a3, 0x75a8];
