@@ -35,7 +35,7 @@ pub fn rules(
             .map(|selector| PodWait { selector, timeout: wait.timeout_seconds.and_then(time_limit) }),
         removal: removal(deletion.force, deletion.delete_empty_dir, deletion.timeout_seconds),
         drain,
-        reboot: false,
+        ..VendorUpgrade::default()
     };
     Upgrade::new(field, vendor, &given.safeguards, policy)
 }

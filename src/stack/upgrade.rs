@@ -55,6 +55,8 @@ pub struct VendorUpgrade {
     pub max_parallel: Option<usize>,
     /// Unset: 25%.
     pub max_unavailable: Option<IntOrString>,
+    /// What that field is called, if not `maxUnavailable`.
+    pub max_unavailable_name: Option<&'static str>,
     pub wait_for: Option<PodWait>,
     pub removal: Removal,
     pub drain: Option<Drain>,
@@ -105,10 +107,8 @@ impl Upgrade {
                 limit => limit.unwrap_or(1),
             },
             max_unavailable: Amount::new(vendor.max_unavailable).ok_or_else(|| {
-                Problem::invalid(
-                    &format!("{field}.maxUnavailable"),
-                    "must be a count, or a percentage such as 25%",
-                )
+                let name = vendor.max_unavailable_name.unwrap_or("maxUnavailable");
+                Problem::invalid(&format!("{field}.{name}"), "must be a count, or a percentage such as 25%")
             })?,
             canary_nodes: canary.nodes.unwrap_or(1) as usize,
             canary_selector: canary.node_selector,

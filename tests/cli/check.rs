@@ -65,6 +65,10 @@ fn rules_the_operators_own_checks_and_bad_files_are_placed_too() {
             format!("{CONFIG}spec:\n  driver: {{enable: true, image: 'r.example/d:1'}}"),
             ":5: error: spec.driver.image: ",
         ),
+        (
+            format!("{CONFIG}spec:\n  driver:\n    upgradePolicy:\n      maxUnavailableNodes: half"),
+            ":7: error: spec.driver.upgradePolicy.maxUnavailableNodes: must be a count",
+        ),
         (POLICY.replace("v1", "v2"), ":1: error: apiVersion: must be nvidia.com/v1"),
         (
             POLICY.replace("ClusterPolicy", "Clusterpolicy"),

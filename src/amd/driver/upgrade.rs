@@ -51,6 +51,7 @@ pub fn rules(driver: &Driver, policy: &Policy) -> Result<Upgrade, Problem> {
         automatic,
         max_parallel: given.max_parallel_upgrades.map(|count| count as usize),
         max_unavailable: given.max_unavailable_nodes.clone(),
+        max_unavailable_name: Some("maxUnavailableNodes"),
         removal: removal(&given),
         reboot: automatic && given.reboot_required != Some(false),
         ..VendorUpgrade::default()
