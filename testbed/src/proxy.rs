@@ -14,7 +14,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
@@ -51,7 +51,7 @@ pub enum Mishap {
     Delay(Duration),
     /// The API server carries it out, and the connection closes before the reply.
     LoseReply,
-    /// A watch is asked for from a version that the API server no longer has.
+    /// The event with which the API server ends a watch whose version etcd has compacted.
     Expire,
     /// It waits for the next rule.
     Hold,
@@ -148,7 +148,7 @@ async fn answer(
     upstream: &kube::Client,
     shared: &Shared,
 ) -> Result<Response<Body>> {
-    let (mut head, body) = request.into_parts();
+    let (head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     let token = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let token = token.unwrap_or_default().trim_start_matches("Bearer ").to_owned();
@@ -157,9 +157,9 @@ async fn answer(
     match mishap {
         Some(Mishap::Refuse(code)) => return refusal(code),
         Some(Mishap::Delay(delay)) => tokio::time::sleep(delay).await,
-        Some(Mishap::Expire) if call.is_watch() => {
-            let parts = call.path.split('&').filter(|part| !part.starts_with("resourceVersion="));
-            head.uri = Vec::from_iter(parts.chain(["resourceVersion=1"])).join("&").parse()?;
+        Some(Mishap::Expire) => {
+            let event = json!({"type": "ERROR", "object": failure(410)});
+            return Ok(Response::new(format!("{event}\n").into_bytes().into()));
         }
         _ => {}
     }
@@ -184,11 +184,15 @@ async fn decide(call: &Call, shared: &Shared) -> Option<Mishap> {
 
 /// A 429 asks for a second's pause, as API Priority and Fairness does.
 fn refusal(code: u16) -> Result<Response<Body>> {
-    let mut status = json!({"kind": "Status", "status": "Failure", "code": code, "message": format!("the proxy says {code}")});
+    let mut status = failure(code);
     let mut response = Response::builder().status(code);
     if code == 429 {
         status["details"] = json!({"retryAfterSeconds": 1});
         response = response.header(header::RETRY_AFTER, "1");
     }
     Ok(response.body(status.to_string().into_bytes().into())?)
+}
+
+fn failure(code: u16) -> Value {
+    json!({"kind": "Status", "status": "Failure", "code": code, "message": format!("the proxy says {code}")})
 }
