@@ -186,6 +186,17 @@ fn nothing_starts_in_an_upgrade_or_a_mig_change_or_on_a_node_that_opts_out() {
 }
 
 #[test]
+fn a_clock_that_is_set_back_does_not_hold_an_empty_node_in_its_drain() {
+    let mut ward = mapped("{}", "skipRebootStep: true");
+    ward.report(NODE, Some("True"));
+    ward.expect(0, RepairStep::Draining, "");
+    ward.seconds -= 3600;
+    ward.world.fleet.resume(Timestamp::from_second(ward.seconds).unwrap());
+    ward.expect(0, RepairStep::Draining, "");
+    ward.expect(1, RepairStep::Starting, "");
+}
+
+#[test]
 fn a_validator_is_a_fault_only_if_it_goes_on_failing_and_works_elsewhere() {
     let mut ward = Ward::new(2, "{}");
     ward.crash(NODE, 3);
