@@ -1,7 +1,7 @@
 //! NVIDIA's upgrade policy, in the rollout engine's terms.
 
 use crate::api::common::non_empty;
-use crate::api::nvidia::UpgradePolicy;
+use crate::api::nvidia::{PodDeletion, UpgradePolicy};
 use crate::fleet::Policy;
 use crate::stack::{Drain, PodWait, Problem, Removal, Upgrade, VendorUpgrade, parse_selector, time_limit};
 
@@ -21,7 +21,7 @@ pub fn rules(
     };
     let drain = match drain.enable {
         Some(true) => Some(Drain {
-            removal: removal(drain.force, drain.delete_empty_dir, drain.timeout_seconds),
+            removal: removal(&drain.deletion),
             selector: selector("drain", &drain.pod_selector)?.unwrap_or_default(),
             daemon_sets: false,
         }),
@@ -33,18 +33,18 @@ pub fn rules(
         max_unavailable: given.max_unavailable.clone(),
         wait_for: selector("waitForCompletion", &wait.pod_selector)?
             .map(|selector| PodWait { selector, timeout: wait.timeout_seconds.and_then(time_limit) }),
-        removal: removal(deletion.force, deletion.delete_empty_dir, deletion.timeout_seconds),
+        removal: removal(deletion),
         drain,
         ..VendorUpgrade::default()
     };
     Upgrade::new(field, vendor, &given.safeguards, policy)
 }
 
-fn removal(force: Option<bool>, delete_empty_dir: Option<bool>, seconds: Option<u32>) -> Removal {
+fn removal(given: &PodDeletion) -> Removal {
     Removal {
-        force: force == Some(true),
-        delete_empty_dir: delete_empty_dir == Some(true),
-        timeout: seconds.map_or(Removal::default().timeout, time_limit),
+        force: given.force == Some(true),
+        delete_empty_dir: given.delete_empty_dir == Some(true),
+        timeout: given.timeout_seconds.map_or(Removal::default().timeout, time_limit),
         ..Removal::default()
     }
 }

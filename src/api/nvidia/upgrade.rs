@@ -52,14 +52,7 @@ sections! {
         pub enable: Option<bool>,
         /// Label selector of the pods to drain. Unset: all but those of DaemonSets.
         pub pod_selector: Option<String>,
-        /// Also evict pods that no controller would recreate. Unset: false.
-        #[schemars(extend("default" = false))]
-        pub force: Option<bool>,
-        /// Also evict pods with emptyDir volumes, whose data is then lost. Unset: false.
-        #[schemars(extend("default" = false))]
-        pub delete_empty_dir: Option<bool>,
-        /// Seconds that the pods have to leave; 0 is no limit. Unset: 300.
-        #[schemars(extend("default" = 300))]
-        pub timeout_seconds: Option<u32>,
+        #[serde(flatten)]
+        pub deletion: PodDeletion,
     }
 }
