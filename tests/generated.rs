@@ -1,4 +1,6 @@
-//! The CRD files are generated from the types. `UPDATE_GENERATED=1 cargo test --test generated` rewrites them.
+//! The CRD files and the field reference are generated from the types. `make generate` rewrites them.
+
+mod field_reference;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -21,24 +23,32 @@ fn crd_files_match_the_types() {
         .map(|crd| (format!("{}_{}.yaml", crd.spec.group, crd.spec.names.plural), crds::to_yaml(crd)))
         .collect();
 
-    for directory in ["crds", "charts/gpu-operator/crds"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
-        if is_updating() {
-            fs::create_dir_all(&path).unwrap();
-            for (name, yaml) in &wanted {
-                fs::write(path.join(name), yaml).unwrap();
-            }
+    assert_holds_only("crds", &wanted);
+    assert_holds_only("charts/gpu-operator/crds", &wanted);
+}
+
+#[test]
+fn the_field_reference_matches_the_crds() {
+    assert_holds_only("docs/fields", &field_reference::pages());
+}
+
+fn assert_holds_only(directory: &str, wanted: &BTreeMap<String, String>) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
+    if is_updating() {
+        fs::create_dir_all(&path).unwrap();
+        for (name, text) in wanted {
+            fs::write(path.join(name), text).unwrap();
         }
-        for (name, yaml) in &wanted {
-            assert!(
-                fs::read_to_string(path.join(name)).is_ok_and(|stored| stored == *yaml),
-                "{directory}/{name} is stale: run `UPDATE_GENERATED=1 cargo test --test generated`"
-            );
-        }
-        for entry in fs::read_dir(&path).unwrap() {
-            let name = entry.unwrap().file_name().into_string().unwrap();
-            assert!(wanted.contains_key(&name), "no type generates {directory}/{name}: delete it");
-        }
+    }
+    for (name, text) in wanted {
+        assert!(
+            fs::read_to_string(path.join(name)).is_ok_and(|stored| stored == *text),
+            "{directory}/{name} is stale: run `make generate`"
+        );
+    }
+    for entry in fs::read_dir(&path).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(wanted.contains_key(&name), "no type generates {directory}/{name}: delete it");
     }
 }
 
