@@ -26,7 +26,7 @@ pub static VENDOR: Vendor = Vendor {
     status: status::fields,
     ready_reason: "OperatorReady",
     no_nodes_reason: "NoMatchingNodes",
-    driver: Some(driver::NAMES),
+    driver: driver::NAMES,
 };
 
 fn stacks(site: Site<'_>) -> Stacks<'_> {

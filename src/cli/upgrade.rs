@@ -133,7 +133,7 @@ async fn start(client: &Client, nodes: &[String]) -> anyhow::Result<Vec<Request>
     for name in nodes {
         let key = Key::new(Kind::Node, "", name);
         let node: Seen<Node> = client.get(&key).await.with_context(|| format!("cannot read {key}"))?;
-        let mut drivers = VENDORS.iter().filter_map(|vendor| vendor.driver.as_ref());
+        let mut drivers = VENDORS.iter().map(|vendor| &vendor.driver);
         let names = drivers.find(|names| node.record.labels.has(names.pin_label));
         let names = names.with_context(|| format!("node {name} has no driver that this operator manages"))?;
         ensure!(node.record.ready, "node {name} is not Ready");

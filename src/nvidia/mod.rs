@@ -58,7 +58,7 @@ pub static VENDOR: Vendor = Vendor {
     status,
     ready_reason: "Reconciled",
     no_nodes_reason: "NoGPUNodes",
-    driver: Some(DriverNames {
+    driver: DriverNames {
         vendor: NAME,
         signs: GpuSigns {
             // KubeVirt's resources are named after the chip or the vGPU type.
@@ -94,7 +94,7 @@ pub static VENDOR: Vendor = Vendor {
         has_gpu: presence::has_gpu,
         event_reason: "GPUDriverUpgrade",
         repair: repair::NAMES,
-    }),
+    },
 };
 
 fn stacks(site: Site<'_>) -> Stacks<'_> {

@@ -28,7 +28,7 @@ pub struct Readiness {
 /// `unlabelled` are the nodes that still lack a label that an operand selects.
 pub fn assess(
     stack: &Stack,
-    driver_names: Option<&DriverNames>,
+    driver_names: &DriverNames,
     rollout: &Outcome,
     unlabelled: &BTreeSet<Name>,
     now: Timestamp,
@@ -119,7 +119,7 @@ fn runs_on(operand: &Operand, node: &Node) -> bool {
 
 fn describe(
     stack: &Stack,
-    names: Option<&DriverNames>,
+    names: &DriverNames,
     node: &Node,
     lacking: Option<(&str, Option<&Pod>)>,
 ) -> String {
@@ -127,7 +127,7 @@ fn describe(
         _ if !node.ready => "the node is not Ready".into(),
         None => "it is not set up yet".into(),
         Some((operand, None)) => {
-            let pin = names.filter(|_| operand == DRIVER).and_then(|names| node.labels.get(names.pin_label));
+            let pin = node.labels.get(names.pin_label).filter(|_| operand == DRIVER);
             let refusal = stack.fleet.pod_refusal(stack.namespace, pin.unwrap_or(operand));
             format!(
                 "{operand} has no pod{}",

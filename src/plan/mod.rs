@@ -17,7 +17,7 @@ use startup::Starting;
 use crate::action::{Action, Draft};
 use crate::api::status::Status;
 use crate::fleet::{Fleet, Gap, Key, Kind, Name};
-use crate::rollout::{self, Outcome};
+use crate::rollout;
 use crate::stack::{Health, NodePatch, Problem, Site, Stack, Stacks, Vendor};
 
 /// The kinds that are watched in each namespace where operands run.
@@ -92,18 +92,13 @@ fn plan_vendor(
     rival::release_deleted(vendor, site, &mut draft);
     stacks.iter_mut().for_each(freeze_if_blind);
 
-    let mut outcomes: Vec<Outcome> = match &vendor.driver {
-        Some(names) => {
-            for stack in &mut stacks {
-                draft.policy = Some(stack.key.clone());
-                rollout::adopt(names, stack, &mut draft);
-            }
-            let outcomes = rollout::plan(names, &stacks, fleet, now, &mut draft);
-            starting.consult(names, &stacks, &outcomes);
-            outcomes
-        }
-        None => stacks.iter().map(|_| Outcome::default()).collect(),
-    };
+    let names = &vendor.driver;
+    for stack in &mut stacks {
+        draft.policy = Some(stack.key.clone());
+        rollout::adopt(names, stack, &mut draft);
+    }
+    let mut outcomes = rollout::plan(names, &stacks, fleet, now, &mut draft);
+    starting.consult(names, &stacks, &outcomes);
     for (stack, outcome) in stacks.iter_mut().zip(&mut outcomes) {
         draft.policy = Some(stack.key.clone());
         objects::label_namespace(stack, &mut draft);
@@ -123,7 +118,7 @@ fn plan_vendor(
     for (stack, outcome) in stacks.iter().zip(outcomes) {
         let refused: Vec<_> =
             refused.iter().filter(|(policy, _)| policy == stack.key).map(|(_, cause)| &**cause).collect();
-        let readiness = health::assess(stack, vendor.driver.as_ref(), &outcome, &unlabelled, now, &mut draft);
+        let readiness = health::assess(stack, names, &outcome, &unlabelled, now, &mut draft);
         let status =
             status::describe(vendor, stack, &readiness, outcome.status, outcome.repair, &refused, now);
         let is_new = stack.policy.common_status().observed_generation != status.observed_generation;

@@ -26,7 +26,7 @@ impl<'a> Starting<'a> {
     pub fn consult(&mut self, names: &DriverNames, stacks: &[Stack], rollouts: &[Outcome]) {
         for (name, (node, is_up)) in &mut self.is_up {
             // A policy with a wide selector also serves nodes that have only the other vendor's GPUs.
-            let mut vendors = self.vendors.iter().flat_map(|vendor| &vendor.driver);
+            let mut vendors = self.vendors.iter().map(|vendor| &vendor.driver);
             let has_gpu = (names.has_gpu)(node);
             if !has_gpu && vendors.any(|other| (other.has_gpu)(node)) {
                 continue;

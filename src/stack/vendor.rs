@@ -25,8 +25,7 @@ pub struct Vendor {
     /// Reasons of a true Ready condition.
     pub ready_reason: &'static str,
     pub no_nodes_reason: &'static str,
-    /// Absent when the operator installs no driver for this vendor.
-    pub driver: Option<DriverNames>,
+    pub driver: DriverNames,
 }
 
 /// What the rollout and repairs read and write for one vendor.

@@ -327,7 +327,7 @@ fn the_sample_detector_raises_the_conditions_of_the_built_in_mapping_for_fatal_e
     let sample = include_str!("../../config/samples/nvidia/node-problem-detector.yaml");
     let file = yaml(sample.split("---").next().unwrap())["data"]["xid.json"].take();
     let monitor: Value = serde_json::from_str(file.as_str().unwrap()).unwrap();
-    let usual = VENDOR.driver.as_ref().unwrap().repair.usual_conditions;
+    let usual = VENDOR.driver.repair.usual_conditions;
     assert_eq!(Vec::from_iter(items(&monitor["conditions"]).map(|it| it["type"].as_str().unwrap())), usual);
     for (code, expected) in [
         (79, Some(usual[0])),

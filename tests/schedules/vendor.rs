@@ -52,7 +52,7 @@ pub static VENDOR: Vendor = Vendor {
     status: |_, _| json!({}),
     ready_reason: "Ready",
     no_nodes_reason: "Empty",
-    driver: Some(DriverNames {
+    driver: DriverNames {
         vendor: NAME,
         signs: GpuSigns {
             resource_prefixes: &[],
@@ -84,7 +84,7 @@ pub static VENDOR: Vendor = Vendor {
         has_gpu: |_| true,
         event_reason: "Upgrade",
         repair: REPAIR,
-    }),
+    },
 };
 
 fn stacks(site: Site<'_>) -> Stacks<'_> {

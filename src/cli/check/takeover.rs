@@ -29,9 +29,7 @@ pub fn assume(snapshot: &mut Snapshot) -> Vec<Finding> {
 fn next_write(snapshot: &Snapshot) -> Option<Action> {
     let mut draft = Draft::default();
     for (install, mut all) in snapshot.stacks() {
-        if let Some(names) = &install.vendor.driver {
-            all.stacks.iter_mut().for_each(|stack| adopt(names, stack, &mut draft));
-        }
+        all.stacks.iter_mut().for_each(|stack| adopt(&install.vendor.driver, stack, &mut draft));
     }
     Some(draft.actions.pop()?.1)
 }

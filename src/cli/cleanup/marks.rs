@@ -24,14 +24,13 @@ pub fn erase(installs: &[Install], metadata: &ObjectMeta, name: &Name, node: &No
         let NodePatch { labels, .. } =
             (install.vendor.stacks)(install.site(&alone)).patches.remove(name).unwrap_or_default();
         keys.extend(labels.into_iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key.into_owned()));
-        let names = install.vendor.driver.iter().filter(|names| node.labels.has(names.pin_label));
-        keys.extend(
-            names.flat_map(|names| [names.progress_label, names.requested_annotation]).map(Into::into),
-        );
+        let names = &install.vendor.driver;
+        if node.labels.has(names.pin_label) {
+            keys.extend([names.progress_label, names.requested_annotation].map(Into::into));
+        }
     }
     let is_opt_out = |key: &str| {
-        key == SKIP_REPAIR
-            || installs.iter().flat_map(|install| &install.vendor.driver).any(|names| key == names.skip_label)
+        key == SKIP_REPAIR || installs.iter().any(|install| key == install.vendor.driver.skip_label)
     };
     let removals = |pairs: &Option<BTreeMap<String, String>>| {
         let present = pairs.iter().flat_map(BTreeMap::keys);

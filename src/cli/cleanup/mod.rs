@@ -53,7 +53,7 @@ impl Args {
                 "cleanup acts on the whole cluster, and {key} is in another namespace; leave out --namespace"
             );
         }
-        let drivers = installs.iter().flat_map(|install| &install.vendor.driver);
+        let drivers = installs.iter().map(|install| &install.vendor.driver);
         let partings: Vec<_> = drivers.map(|names| Parting::new(names, &fleet)).collect();
         let cleaner = Cleaner {
             client,

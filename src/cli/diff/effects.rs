@@ -54,7 +54,7 @@ impl Effects {
                 let churn = |operand: &Operand| (operand.name.clone(), churn(stack, operand, &patches));
                 effects.operands.extend(stack.operands.iter().map(churn));
             }
-            let Some(names) = &install.vendor.driver else { continue };
+            let names = &install.vendor.driver;
             effects
                 .drivers
                 .extend(stacks.iter().map(|stack| (stack.key.to_string(), forecast(names, stack, now))));
@@ -113,9 +113,7 @@ pub fn problems(snapshot: &Snapshot) -> Vec<String> {
 /// As the rollout gets them.
 fn stacks(snapshot: &Snapshot) -> impl Iterator<Item = (&Install, Stacks<'_>)> {
     snapshot.stacks().map(|(install, mut all)| {
-        if let Some(names) = &install.vendor.driver {
-            all.stacks.iter_mut().for_each(|stack| adopt(names, stack, &mut Draft::default()));
-        }
+        all.stacks.iter_mut().for_each(|stack| adopt(&install.vendor.driver, stack, &mut Draft::default()));
         (install, all)
     })
 }
@@ -127,7 +125,7 @@ async fn survey_nodes_to_upgrade(
 ) -> anyhow::Result<()> {
     let mut wanted = Vec::new();
     for (install, all) in stacks(snapshot) {
-        let Some(names) = &install.vendor.driver else { continue };
+        let names = &install.vendor.driver;
         let turns = all.stacks.iter().flat_map(|stack| forecast(names, stack, now).upgrades);
         wanted.extend(turns.map(|turn| (names, turn.node)));
     }

@@ -85,7 +85,7 @@ impl Args {
 
 pub async fn overview(client: &Client, target: &Target) -> anyhow::Result<Overview> {
     let mut snapshot = Snapshot::new(Install::find(client, target).await?);
-    let drivers = VENDORS.iter().filter_map(|vendor| Some(vendor.driver.as_ref()?.driver_pod_label));
+    let drivers = VENDORS.iter().map(|vendor| vendor.driver.driver_pod_label);
     let narrow = |kind, params: ListParams| match kind {
         Kind::Pod => {
             drivers.clone().map(|(key, value)| params.clone().labels(&format!("{key}={value}"))).collect()

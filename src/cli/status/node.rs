@@ -130,7 +130,7 @@ impl NodeStatus {
                 listed.extend(stack.policy.common_status().repair.into_iter().flat_map(|it| it.nodes));
                 status.blockers.extend(blockers(stack.policy).into_iter().filter(is_about_it));
             }
-            let Some(names) = &install.vendor.driver else { continue };
+            let names = &install.vendor.driver;
             let offered =
                 names.signs.resource_prefixes.iter().flat_map(|it| node.allocatable.with_prefix(it));
             status.gpus.extend(offered.map(|(resource, amount)| (resource.into(), amount.into())));

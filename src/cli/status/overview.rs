@@ -84,9 +84,8 @@ impl Overview {
                     .warnings
                     .push(format!("no operator pod serves {vendor}, so this may be out of date"));
             }
-            let unwanted =
-                install.vendor.driver.iter().flat_map(|names| removals(names, &all.stacks, &snapshot.fleet));
-            let unwanted: Vec<&str> = unwanted.map(|name| &**name).collect();
+            let unwanted = removals(&install.vendor.driver, &all.stacks, &snapshot.fleet);
+            let unwanted: Vec<&str> = unwanted.into_iter().map(|name| &**name).collect();
             if !unwanted.is_empty() {
                 overview.warnings.push(format!(
                     "a driver that no policy wants stays on {} until no pod there uses a GPU: {}",
@@ -96,7 +95,7 @@ impl Overview {
             }
             for stack in stacks {
                 let is_its = |name: &Name| {
-                    let driver = NodeDriver::on(stack.fleet, install.vendor.driver.as_ref()?, &stored, name)?;
+                    let driver = NodeDriver::on(stack.fleet, &install.vendor.driver, &stored, name)?;
                     (driver.owner.is_none() || driver.owner == Some(stack.policy.uid.clone()))
                         .then(|| (name.clone(), driver))
                 };
