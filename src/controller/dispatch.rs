@@ -18,10 +18,8 @@ use crate::fleet::{APPLIED, Key, Refusal};
 use crate::plan::MANY_FAILURES;
 
 const REQUESTS_IN_FLIGHT: usize = 8;
-/// A large fleet is labelled in several passes, so that no plan is acted on when it is old.
-const NODE_WRITES_PER_PASS: usize = 250;
-/// For the same reason, when the API server is slow.
-const SHELF_LIFE: Duration = Duration::from_secs(5);
+/// What has not been started by then is planned again, so that no plan is acted on when it is old.
+const SHELF_LIFE: Duration = Duration::from_secs(3);
 /// Between status writes that only move counts.
 const STATUS_INTERVAL: Duration = Duration::from_secs(1);
 /// After a pass with many failures.
@@ -63,12 +61,7 @@ impl Dispatcher {
             actions
                 .sort_by_cached_key(|action| refusals.get(&action.describe()).map(|refusal| refusal.count));
         }
-        let mut node_writes = 0;
         actions.retain(|action| match action {
-            Action::PatchNode { .. } => {
-                node_writes += 1;
-                node_writes <= NODE_WRITES_PER_PASS
-            }
             Action::WriteStatus { key, urgent: false, .. }
                 if let Some(written) = self.status_written.get(key) =>
             {
@@ -81,9 +74,12 @@ impl Dispatcher {
             }
             _ => true,
         });
-        // Status is how a person learns of a slow API server, so it must not be what runs out of time.
-        actions.sort_by_key(|action| !matches!(action, Action::WriteStatus { .. }));
-        actions.shrink_to_fit();
+        // Should time run out, status has said why, and thousands of new nodes have held up nothing else.
+        actions.sort_by_key(|action| match action {
+            Action::WriteStatus { .. } => 0,
+            Action::PatchNode { events, .. } if events.is_empty() => 2,
+            _ => 1,
+        });
         actions
     }
 

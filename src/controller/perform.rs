@@ -15,8 +15,8 @@ use super::events::Events;
 use super::{Shared, survey};
 use crate::action::Action;
 use crate::fleet::{
-    APPLIED, Eviction, FIELD_MANAGER, Key, Kind, Name, Node, Object, Pod, PodKey, Policy, Record, Seen,
-    Source, is_hand_edit,
+    APPLIED, Eviction, FIELD_MANAGER, Key, Kind, Manager, Name, Node, Object, Pod, PodKey, Policy, Record,
+    Seen, Source,
 };
 use crate::stack::{Mount, identify};
 
@@ -159,7 +159,9 @@ impl Performer {
     async fn reclaim(&self, key: &Key) -> Result<()> {
         let live: Value = self.shared.client.get(key).await?;
         let mut entries = live["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-        let is_ours = |entry: &Value| entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply";
+        let is_ours = |entry: &Value| Manager::deserialize(entry).is_ok_and(|entry| entry.is_our_apply());
+        let is_hand_edit =
+            |entry: &Value| Manager::deserialize(entry).is_ok_and(|entry| entry.is_hand_edit());
         let is_inherited = live["metadata"]["annotations"][APPLIED].is_null();
         let mut ours = entries.extract_if(.., |entry| is_ours(entry)).last().unwrap_or_else(|| {
             json!({"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"})

@@ -15,7 +15,7 @@ use crate::plan::{Plan, plan};
 use crate::stack::Site;
 
 /// Lets a burst of events make one pass.
-const SHORTEST_REST: Duration = Duration::from_millis(20);
+const SHORTEST_REST: Duration = Duration::from_millis(50);
 /// Deadlines are in wall time, which can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// By so much the wall clock may differ from the monotonic one between two passes, without having jumped.

@@ -10,7 +10,9 @@ mod object;
 mod openshift;
 mod pod;
 mod policy;
+mod syntax;
 mod table;
+mod template;
 mod update;
 mod workload;
 
@@ -21,13 +23,15 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 pub use key::{Key, Kind};
-pub use labels::{Labels, is_label_key, is_label_value};
+pub use labels::Labels;
 pub use node::{Cordon, Node, System, tolerates};
-pub use object::{APPLIED, FIELD_MANAGER, MAPPING_IMAGE, Object, is_hand_edit, mounted_sources};
+pub use object::{APPLIED, FIELD_MANAGER, MAPPING_IMAGE, Manager, Object};
 pub use openshift::OpenShiftFacts;
 pub use pod::{Origin, Pod, PodKey, PodPhase, REVISION, TASK, TEMPLATE, fingerprint};
 pub use policy::{Policy, Spec};
+pub use syntax::{is_label_key, is_label_value};
 pub use table::{Meta, Seen, Source, Table};
+pub use template::mounted_sources;
 pub use update::Record;
 pub use workload::{Controller, Eviction, GpuSigns, RawWorkload, Survey, Workload};
 

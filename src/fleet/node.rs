@@ -163,7 +163,7 @@ impl<'de> Deserialize<'de> for Seen<Node> {
         let node = Node {
             uid: metadata.uid.as_str().into(),
             created: metadata.creation_timestamp.unwrap_or_default(),
-            labels: std::mem::take(&mut metadata.labels).into(),
+            labels: metadata.labels.clone(),
             annotations: std::mem::take(&mut metadata.annotations).into(),
             taints: spec.taints,
             cordon: match spec.unschedulable {

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::{ObjectReference, Toleration};
+use k8s_openapi::api::core::v1::ObjectReference;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::openshift::{self, OpenShiftFacts};
 use super::pod::shortened;
-use super::table::Owner;
-use super::{Kind, Meta, Seen, TEMPLATE, digest};
+use super::table::{Derived, Owner};
+use super::template::Template;
+use super::{Meta, Seen, digest};
 use crate::api::mapping::{self, Remedy};
 
 pub const FIELD_MANAGER: &str = "gpu-operator";
@@ -37,7 +39,9 @@ pub struct Object {
     pub digest: String,
     /// The one value that is read: a ConfigMap's mapping from faults to repairs.
     pub mapping: Option<Result<Vec<Remedy>, String>>,
-    pub pods: PodTemplate,
+    pub pods: Template,
+    /// Whether it differs from the body that [`APPLIED`] is the hash of.
+    pub drifted: Derived<bool>,
     /// When a Lease runs out, if it has a holder.
     pub held_until: Option<Timestamp>,
     pub openshift: OpenShiftFacts,
@@ -50,17 +54,6 @@ pub struct Report {
     /// The UID of the object that it is about.
     pub about: String,
     pub message: String,
-}
-
-/// What a rollout needs to know of a DaemonSet's pods.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct PodTemplate {
-    pub labels: BTreeMap<String, String>,
-    pub node_selector: BTreeMap<String, String>,
-    pub tolerations: Vec<Toleration>,
-    pub mounts: Vec<(Kind, String)>,
-    /// Its selector and template as JSON, unless it is an operand of ours. A driver is made again from this.
-    pub spec: String,
 }
 
 impl Object {
@@ -77,47 +70,39 @@ impl Object {
     }
 }
 
-/// Whether a managed-fields entry records a person's change to the spec. `kubectl rollout restart`
-/// is not one to undo: that would restart the pods a second time.
-pub fn is_hand_edit(entry: &Value) -> bool {
-    let manager = entry["manager"].as_str().unwrap_or_default();
-    manager.starts_with("kubectl") && manager != "kubectl-rollout" && entry["fieldsV1"]["f:spec"].is_object()
+/// One entry of an object's managed fields.
+#[derive(Deserialize)]
+pub struct Manager {
+    #[serde(default)]
+    manager: String,
+    #[serde(default)]
+    operation: String,
+    #[serde(rename = "fieldsV1")]
+    fields: Option<Box<RawValue>>,
 }
 
-/// The name of each ConfigMap and Secret that a pod spec mounts or takes variables from.
-pub fn mounted_sources(pod_spec: &mut Value) -> Vec<(Kind, &mut String)> {
-    fn walk<'a>(value: &'a mut Value, parent: &str, found: &mut Vec<(Kind, &'a mut String)>) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, parent, found)),
-            Value::Object(fields) => {
-                for (field, value) in fields {
-                    match (parent, field.as_str(), value) {
-                        ("configMap" | "configMapRef" | "configMapKeyRef", "name", Value::String(name)) => {
-                            found.push((Kind::ConfigMap, name));
-                        }
-                        (
-                            "secret" | "secretRef" | "secretKeyRef",
-                            "name" | "secretName",
-                            Value::String(name),
-                        ) => {
-                            found.push((Kind::Secret, name));
-                        }
-                        (_, field, value) => walk(value, field, found),
-                    }
-                }
-            }
-            _ => {}
-        }
+impl Manager {
+    pub fn is_our_apply(&self) -> bool {
+        self.manager == FIELD_MANAGER && self.operation == "Apply"
     }
-    let mut found = Vec::new();
-    walk(pod_spec, "", &mut found);
-    found
+
+    /// Whether it records a person's change to the spec. `kubectl rollout restart` is not one to undo:
+    /// that would restart the pods a second time.
+    pub fn is_hand_edit(&self) -> bool {
+        self.manager.starts_with("kubectl")
+            && self.manager != "kubectl-rollout"
+            && serde_json::from_str(self.fields()).is_ok_and(|fields: Value| fields["f:spec"].is_object())
+    }
+
+    fn fields(&self) -> &str {
+        self.fields.as_deref().map_or("", RawValue::get)
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Raw {
-    metadata: Meta<Value>,
+    metadata: Meta<Manager>,
     #[serde(default)]
     spec: RawSpec,
     #[serde(default)]
@@ -137,8 +122,8 @@ struct RawSpec {
     holder_identity: String,
     renew_time: Option<Timestamp>,
     lease_duration_seconds: i32,
-    selector: Value,
-    template: Value,
+    selector: Option<Box<RawValue>>,
+    template: Option<Box<RawValue>>,
     #[serde(flatten)]
     openshift: openshift::RawSpec,
 }
@@ -148,7 +133,7 @@ impl<'de> Deserialize<'de> for Seen<Object> {
         let Raw {
             mut metadata,
             spec:
-                RawSpec { holder_identity, renew_time, lease_duration_seconds, selector, mut template, openshift },
+                RawSpec { holder_identity, renew_time, lease_duration_seconds, selector, template, openshift },
             status,
             mut data,
             binary_data,
@@ -158,16 +143,15 @@ impl<'de> Deserialize<'de> for Seen<Object> {
         data.extend(binary_data);
         metadata.annotations.retain(|key, _| key.starts_with("gpu-operator.dev/") || key == MAPPING_IMAGE);
         let managers = &metadata.managed_fields;
-        let our_apply =
-            managers.iter().find(|entry| entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply");
+        let our_apply = managers.iter().find(|entry| entry.is_our_apply());
         let object = Object {
             uid: metadata.uid.clone(),
             deleting: metadata.deletion_timestamp.is_some(),
-            labels: metadata.labels.clone(),
+            labels: metadata.labels.to_map(),
             annotations: metadata.annotations.clone(),
             owners: metadata.owner_references.clone(),
-            owned_fields: our_apply.map(|entry| entry["fieldsV1"].to_string()).unwrap_or_default(),
-            hand_edited: managers.iter().any(is_hand_edit),
+            owned_fields: our_apply.map_or("", Manager::fields).to_owned(),
+            hand_edited: managers.iter().any(Manager::is_hand_edit),
             openshift: OpenShiftFacts::new(openshift, status),
             held_until: renew_time.filter(|_| !holder_identity.is_empty()).and_then(|renewed| {
                 renewed.checked_add(SignedDuration::from_secs(lease_duration_seconds.into())).ok()
@@ -177,22 +161,8 @@ impl<'de> Deserialize<'de> for Seen<Object> {
             digest: digest(&data),
             mapping: data.get(mapping::KEY).map(|text| mapping::parse(text)),
             keys: data.into_keys().collect(),
-            pods: PodTemplate {
-                spec: match template["metadata"]["annotations"][TEMPLATE] {
-                    Value::Null if template.is_object() => {
-                        json!({"selector": selector, "template": template}).to_string()
-                    }
-                    _ => String::new(),
-                },
-                labels: Deserialize::deserialize(&template["metadata"]["labels"]).unwrap_or_default(),
-                node_selector: Deserialize::deserialize(&template["spec"]["nodeSelector"])
-                    .unwrap_or_default(),
-                tolerations: Deserialize::deserialize(&template["spec"]["tolerations"]).unwrap_or_default(),
-                mounts: mounted_sources(&mut template)
-                    .into_iter()
-                    .map(|(kind, name)| (kind, name.clone()))
-                    .collect(),
-            },
+            pods: Template::new(selector, template),
+            drifted: Derived::default(),
         };
         Ok(metadata.seen(object))
     }

@@ -240,7 +240,7 @@ impl Raw {
                 .filter(|owner| owner.kind == "DaemonSet")
                 .map(|owner| owner.name.clone()),
             hash: hash.cloned().unwrap_or_else(|| fingerprint(&spec.containers)),
-            task: metadata.labels.get(TASK).cloned(),
+            task: metadata.labels.get(TASK).map(str::to_owned),
         };
         if origin.daemon_set.is_none() && origin.task.is_none() {
             return (key, None);

@@ -2,10 +2,13 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+use super::Labels;
 
 /// The metadata that all records read. `M` is what a record wants from each managed-fields entry.
 #[derive(Deserialize)]
@@ -23,7 +26,7 @@ pub struct Meta<M = IgnoredAny> {
     pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
     #[serde(default)]
-    pub labels: BTreeMap<String, String>,
+    pub labels: Labels,
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
     #[serde(default)]
@@ -66,6 +69,28 @@ pub struct Seen<R> {
     pub name: String,
     pub resource_version: u64,
     pub record: R,
+}
+
+/// Something that is worked out once from the rest of a record, and so takes no part in comparing records.
+#[derive(Clone, Debug)]
+pub struct Derived<T>(OnceLock<T>);
+
+impl<T> Derived<T> {
+    pub fn get_or_init(&self, work_out: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(work_out)
+    }
+}
+
+impl<T> Default for Derived<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<T> PartialEq for Derived<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,24 +151,26 @@ impl<K: Ord, R: PartialEq> Table<K, R> {
     /// Takes in a record, and says whether planning would see a difference.
     pub fn observe(&mut self, key: K, resource_version: u64, record: R, source: Source) -> bool {
         let ahead = source == Source::Reply;
-        let mut row =
-            Row { record, resource_version, changed_at: resource_version, ahead, unconfirmed: false };
-        let mut changed = true;
-        if let Some(known) = self.rows.get(&key) {
-            let outdated = match source {
-                Source::Watch => known.ahead && resource_version < known.resource_version,
-                Source::Reply => resource_version <= known.resource_version,
-            };
-            if outdated {
-                return false;
-            }
-            changed = known.record != row.record;
-            // A relist may have skipped a change and its undoing.
-            if !changed && (!known.unconfirmed || resource_version == known.resource_version) {
-                row.changed_at = known.changed_at;
-            }
+        let Some(known) = self.rows.get_mut(&key) else {
+            self.rows.insert(
+                key,
+                Row { record, resource_version, changed_at: resource_version, ahead, unconfirmed: false },
+            );
+            return true;
+        };
+        let outdated = match source {
+            Source::Watch => known.ahead && resource_version < known.resource_version,
+            Source::Reply => resource_version <= known.resource_version,
+        };
+        if outdated {
+            return false;
         }
-        self.rows.insert(key, row);
+        let changed = known.record != record;
+        // A relist may have skipped a change and its undoing.
+        if changed || (known.unconfirmed && resource_version != known.resource_version) {
+            (known.record, known.changed_at) = (record, resource_version);
+        }
+        (known.resource_version, known.ahead, known.unconfirmed) = (resource_version, ahead, false);
         changed
     }
 

@@ -201,10 +201,10 @@ impl RawWorkload {
         let is_starting = self.is_starting();
         let Self { metadata, spec, .. } = self;
         let marked =
-            |key: &str| metadata.labels.get(key).or(metadata.annotations.get(key)).map(String::as_str);
+            |key: &str| metadata.labels.get(key).or(metadata.annotations.get(key).map(String::as_str));
         let controller = match metadata.controller() {
             _ if metadata.annotations.contains_key("kubernetes.io/config.mirror") => Controller::Kubelet,
-            _ if metadata.labels.contains_key(TASK) => Controller::Operator,
+            _ if metadata.labels.has(TASK) => Controller::Operator,
             Some(owner) => match owner.kind.as_str() {
                 "DaemonSet" => Controller::DaemonSet(owner.name.clone()),
                 "ClusterPolicy" | "NVIDIADriver" | "DeviceConfig" => Controller::Operator,
@@ -236,7 +236,7 @@ impl RawWorkload {
             namespace: metadata.namespace,
             name: metadata.name,
             uid: metadata.uid,
-            labels: metadata.labels.into(),
+            labels: metadata.labels,
             eviction: Eviction::Untried,
             refusal: None,
         }

@@ -41,7 +41,9 @@ pub fn converge(stack: &mut Stack, drivers: Vec<(Key, Value)>, are_labelled: boo
                 stack.report(Problem::new("ForeignObject", message));
             }
             Some(_) if is_foreign && !are_labelled => {}
-            Some(object) if object.annotation(APPLIED) == Some(&hash) && !has_drifted(object, &body) => {}
+            Some(object)
+                if object.annotation(APPLIED) == Some(&hash)
+                    && !object.drifted.get_or_init(|| has_drifted(object, &body)) => {}
             _ => {
                 body["metadata"]["annotations"][APPLIED] = json!(hash);
                 draft.push(Action::Apply {

@@ -160,6 +160,7 @@ pub fn plan(
 impl<'d> Pass<'d> {
     fn new(names: &DriverNames, fleet: &Fleet, draft: &'d mut Draft) -> Self {
         let watches = fleet.surveys.values().filter(|survey| survey.awaited && !survey.outdated).count();
+        let states = [names.state_annotation, names.repair.state_annotation];
         Self {
             draft,
             asked: BTreeSet::new(),
@@ -167,7 +168,11 @@ impl<'d> Pass<'d> {
             tasks: BTreeSet::new(),
             fences: BTreeSet::new(),
             watches_left: MAX_WATCHES.saturating_sub(watches),
-            held: fleet.nodes.iter().filter(|(_, node)| node.annotations.has(names.state_annotation)).count(),
+            held: fleet
+                .nodes
+                .iter()
+                .filter(|(_, node)| states.iter().any(|key| node.annotations.has(key)))
+                .count(),
         }
     }
 
