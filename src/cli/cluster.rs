@@ -88,6 +88,8 @@ pub async fn list_of<T: DeserializeOwned>(
 ) -> anyhow::Result<Option<Vec<T>>> {
     match list(client, collection(&Key::new(*kind, namespace, "")), params).await {
         Err(error) if error.code() == Some(404) => Ok(None),
+        // Few people may list these, and a command can do without.
+        Err(error) if error.code() == Some(403) && *kind == Kind::Namespace => Ok(Some(Vec::new())),
         listed => listed.map(Some).with_context(|| format!("cannot list {}", kind.plural())),
     }
 }
@@ -130,8 +132,9 @@ pub async fn load(
     }
 }
 
-pub fn everything(_: Kind, params: ListParams) -> Vec<ListParams> {
-    vec![params]
+/// But for Events, which change nothing in a plan.
+pub fn everything(kind: Kind, params: ListParams) -> Vec<ListParams> {
+    Vec::from_iter((kind != Kind::Event).then_some(params))
 }
 
 type Addition = Box<dyn FnOnce(&mut Fleet)>;

@@ -56,11 +56,6 @@ impl Dispatcher {
         let applies: BTreeSet<_> = applies.map(Action::describe).collect();
         self.applied
             .retain(|description, _| applies.contains(description) || refusals.contains_key(description));
-        if !refusals.is_empty() {
-            // What keeps failing must not take every turn.
-            actions
-                .sort_by_cached_key(|action| refusals.get(&action.describe()).map(|refusal| refusal.count));
-        }
         actions.retain(|action| match action {
             Action::WriteStatus { key, urgent: false, .. }
                 if let Some(written) = self.status_written.get(key) =>
@@ -74,11 +69,14 @@ impl Dispatcher {
             }
             _ => true,
         });
-        // Should time run out, status has said why, and thousands of new nodes have held up nothing else.
-        actions.sort_by_key(|action| match action {
-            Action::WriteStatus { .. } => 0,
-            Action::PatchNode { events, .. } if events.is_empty() => 2,
-            _ => 1,
+        // Should time run out, neither what keeps failing nor thousands of new nodes have held up the rest.
+        actions.sort_by_cached_key(|action| {
+            let rank = match action {
+                Action::WriteStatus { .. } => 0,
+                Action::PatchNode { events, .. } if events.is_empty() => 2,
+                _ => 1,
+            };
+            (refusals.get(&action.describe()).map(|refusal| refusal.count), rank)
         });
         actions
     }

@@ -75,16 +75,7 @@ impl<'a> Reconciler<'a> {
     fn plan(&mut self) -> Option<Plan> {
         let scopes = scopes(&self.options.vendors, &self.shared.namespace, &self.shared.fleet.borrow());
         self.watches.keep(self.shared, &scopes);
-        let is_vital = |(kind, namespace): &Scope| match kind {
-            Kind::RuntimeClass | Kind::ServiceMonitor | Kind::RemediationWorkflowStatus | Kind::Event => {
-                false
-            }
-            Kind::ImageStream => true,
-            _ => namespace.is_empty() || *namespace == self.shared.namespace,
-        };
-        let is_blind = |(scope, gap): (&Scope, &Gap)| {
-            *gap == Gap::Loading || (matches!(gap, Gap::Denied(_)) && is_vital(scope))
-        };
+        let is_blind = |(scope, gap)| stops_planning(scope, gap, &self.shared.namespace);
         let complete = !self.shared.fleet.borrow().gaps.iter().any(is_blind);
         self.shared.ready.set(complete);
         if !complete {
@@ -116,5 +107,15 @@ impl<'a> Reconciler<'a> {
             self.shared.fleet.borrow_mut().resume(now);
         }
         now
+    }
+}
+
+fn stops_planning((kind, namespace): &Scope, gap: &Gap, home: &str) -> bool {
+    match (kind, gap) {
+        // Events only add words to a message.
+        (Kind::Event, _) | (_, Gap::NotInstalled) => false,
+        (_, Gap::Loading) | (Kind::ImageStream, _) => true,
+        (Kind::RuntimeClass | Kind::ServiceMonitor | Kind::RemediationWorkflowStatus, _) => false,
+        (_, Gap::Denied(_)) => namespace.is_empty() || namespace == home,
     }
 }

@@ -103,6 +103,13 @@ impl Fleet {
         events.filter(|report| report.about == *uid).last().map(|report| report.message.as_str())
     }
 
+    /// The namespaces in which we may not read a kind.
+    pub fn denied(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        let denials =
+            self.gaps.iter().filter(move |(scope, gap)| scope.0 == kind && matches!(gap, Gap::Denied(_)));
+        denials.map(|(scope, _)| scope.1.as_str())
+    }
+
     pub fn gap(&self, kind: Kind, namespace: &str) -> Option<&Gap> {
         self.gaps.get(&(kind, namespace.to_owned()))
     }

@@ -69,7 +69,7 @@ pub fn plan(vendors: &[&'static Vendor], site: Site, now: Timestamp) -> Plan {
             None => plan_vendor(vendor, site, now, &mut starting, &mut plan),
         }
     }
-    for action in starting.lift(&plan.actions).into_iter().chain(elsewhere::record(site)) {
+    for action in starting.lift(&plan.actions).into_iter().chain(elsewhere::record(vendors, site)) {
         submit(action, site.fleet, now, &mut draft, &mut plan);
     }
     plan.wake_at = plan.wake_at.into_iter().chain(draft.wake_at).min();

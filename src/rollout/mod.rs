@@ -190,7 +190,8 @@ impl<'a> Engine<'a> {
     /// after a break or a jump of the clock it gets a few minutes more.
     fn has_timed_out(&self, since: Timestamp, limit: SignedDuration, pass: &mut Pass) -> bool {
         let resumed = self.fleet.watched_since;
-        let since = if since > self.now { resumed } else { since };
+        // A step that is yet to begin shows that the clock was set back, and by more than a little.
+        let since = if since > self.now + SignedDuration::from_mins(1) { resumed } else { since };
         pass.draft.is_due((since + limit).max(resumed + limit.min(TIME_TO_CATCH_UP)), self.now)
     }
 

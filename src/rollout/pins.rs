@@ -8,7 +8,7 @@ use super::step::Flight;
 use super::swaps::Swaps;
 use super::view::View;
 use super::{Engine, Pass};
-use crate::fleet::Cordon;
+use crate::fleet::{Cordon, Kind};
 use crate::stack::{Member, NodePatch, Progress, Stack, Upgrade};
 
 /// A pin that keeps an adopted DaemonSet, which serves every node without one, off a node.
@@ -136,7 +136,9 @@ impl<'a> Engine<'a> {
             let flight = Flight { engine: self, view, state, stack: None, goal: None, rules, stopped: false };
             return flight.step(&mut Budget::default(), pass);
         }
-        if !view.garbled && (view.pinned.is_none() || self.is_fenced(view, rules, pass)) {
+        // A DaemonSet that we do not see may be in a namespace that we may not read.
+        let has_no_driver = view.pinned.is_none() && self.fleet.denied(Kind::DaemonSet).next().is_none();
+        if !view.garbled && (has_no_driver || self.is_fenced(view, rules, pass)) {
             let mut patch = view.labelled(None);
             view.note_setback(None, &mut patch);
             let has_adopted = self.revisions.iter().any(|revision| revision.adoption.is_some());

@@ -254,6 +254,21 @@ async fn a_driver_in_another_namespace_outlasts_its_device_config_and_a_restart(
     world.await_no_amd_marks(&world.nodes[1]).await?;
     world.wait_for_ready_pods(TEAM, AMD_DRIVER_PODS, 1).await?;
 
+    // It also stays while the operator may not look at it.
+    let binding = world.get("RoleBinding", TEAM, "gpu-operator").await?;
+    world.patch("RoleBinding", TEAM, "gpu-operator", json!({"subjects": []})).await?;
+    let can = ["auth", "can-i", "list", "daemonsets", "--namespace", TEAM, "--as", world.operator.user()];
+    world.wait_for("the right to go", async || Ok(world.kubectl(&can).await.is_err())).await?;
+    world.operator.kill();
+    let earlier = world.requests(world.operator.user())?.len();
+    world.operator.restart()?;
+    let awaits_the_user = async || {
+        let mut requests = world.requests(world.operator.user())?.into_iter().skip(earlier);
+        Ok(requests.any(|it| it.verb == "watch" && it.resource == "pods" && it.namespace.is_empty()))
+    };
+    world.wait_for("the operator to wait for the GPU pod", awaits_the_user).await?;
+    world.patch("RoleBinding", TEAM, "gpu-operator", json!({"subjects": binding["subjects"]})).await?;
+
     world.delete("ReplicaSet", "default", &format!("serve-{}", world.nodes[0])).await?;
     let is_tidy = async || {
         let home = world.get("Namespace", "", NAMESPACE).await?;

@@ -43,7 +43,7 @@ sections! {
         /// Secrets that give every component access to its registry. Unset: none.
         #[schemars(transform = reference)]
         pub image_registry_secrets: Vec<NameRef>,
-        /// The container for work on a node, such as a reboot. Unset: the built-in one.
+        /// Has no effect: the operator's own image does the work on a node, such as a reboot.
         pub utils_container: Option<UtilsContainer>,
     }
 

@@ -47,7 +47,7 @@ sections! {
     }
 
     pub struct Drain {
-        /// Drain the node before its driver changes. Unset: false.
+        /// Drain a node that `podDeletion` cannot empty. Unset: false.
         #[schemars(extend("default" = false))]
         pub enable: Option<bool>,
         /// Label selector of the pods to drain. Unset: all but those of DaemonSets.

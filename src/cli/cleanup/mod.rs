@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail};
 use futures::StreamExt;
 use kube::api::ListParams;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use node::{Cleaner, Outcome};
 
@@ -20,6 +22,7 @@ use crate::controller::LEASE;
 use crate::controller::client::Client;
 use crate::controller::survey::UNFINISHED;
 use crate::fleet::{Fleet, Key, Kind, Meta, Name, Object, Seen, Source};
+use crate::plan::elsewhere;
 use crate::rollout::Parting;
 use crate::stack::{DriverIdentity, Mount};
 
@@ -83,6 +86,9 @@ impl Args {
             }
         }
         delete_drivers(client, &fleet, &pins).await?;
+        if busy == 0 {
+            forget_other_namespaces(client, &fleet).await?;
+        }
         let named = ListParams::default().fields(&format!("metadata.name={LEASE}"));
         for lease in list(client, Kind::Lease, "", named).await? {
             let had_operands =
@@ -108,6 +114,23 @@ async fn daemon_sets(client: &Client) -> Result<Fleet> {
         fleet.objects.observe(seen.key(Kind::DaemonSet), seen.resource_version, seen.record, Source::Watch);
     }
     Ok(fleet)
+}
+
+/// A driver's second owner is the Namespace on which the operator noted where it runs.
+async fn forget_other_namespaces(client: &Client, fleet: &Fleet) -> Result<()> {
+    let ours =
+        fleet.objects.iter().filter(|(_, object)| object.annotation(DriverIdentity::ANNOTATION).is_some());
+    let homes = ours.flat_map(|(key, driver)| {
+        driver
+            .owners
+            .iter()
+            .filter(|owner| owner.kind == Kind::Namespace.name() && owner.name != key.namespace)
+    });
+    for home in BTreeSet::from_iter(homes.map(|owner| &owner.name)) {
+        let patch = json!({"metadata": {"annotations": {elsewhere::ANNOTATION: null}}});
+        client.merge::<IgnoredAny>(&Key::new(Kind::Namespace, "", home), &patch).await?;
+    }
+    Ok(())
 }
 
 /// With the copies of ConfigMaps and Secrets that only they mount.

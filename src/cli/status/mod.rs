@@ -119,5 +119,8 @@ async fn one_node(client: &Client, target: &Target, name: &str) -> anyhow::Resul
 }
 
 fn essential(kind: Kind, params: ListParams) -> Vec<ListParams> {
-    Vec::from_iter((kind.is_policy() || matches!(kind, Kind::Node | Kind::DaemonSet)).then_some(params))
+    Vec::from_iter(
+        (kind.is_policy() || matches!(kind, Kind::Namespace | Kind::Node | Kind::DaemonSet))
+            .then_some(params),
+    )
 }

@@ -226,17 +226,16 @@ impl Case<'_, '_, '_> {
 
     fn confirm(&self, pass: &mut Pass) -> Next {
         let Self { ward, state, .. } = *self;
-        let mut has_lasted = |length| pass.draft.is_due(state.since + length, ward.engine.now);
         match (self.remaining(), state.step == RepairStep::Confirming) {
             (None, false) => self.go(self.enter(RepairStep::Confirming)),
-            (None, true) if has_lasted(ward.rules.confirmation) => {
+            (None, true) if pass.draft.is_due(state.since + ward.rules.confirmation, ward.engine.now) => {
                 self.hand_back(RepairOutcome::Repaired, "succeeded", "it is repaired")
             }
             (None, true) => {
                 Next::Wait(format!("it returns after {:#} without a fault", ward.rules.confirmation))
             }
             (Some(_), true) => self.go(self.enter(RepairStep::Clearing)),
-            (Some(sign), false) if has_lasted(CLEARING) => {
+            (Some(sign), false) if ward.engine.has_timed_out(state.since, CLEARING, pass) => {
                 let state = &RepairState { may_heal: true, ..state.clone() };
                 Case { state, ..*self }.fail(format!("its fault has not cleared within {CLEARING:#}: {sign}"))
             }
