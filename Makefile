@@ -14,10 +14,11 @@ export RUST_TEST_THREADS ?= 3
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 WITH_HELM := tools="$$($(TARGET)/debug/tools)" && PATH="$$tools:$$PATH"
+TEST_SCHEDULES := cargo test --locked --config tests/schedules/optimised.toml --test schedules
 BENCH := $(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator
 WITH_RIVAL := $(if $(RIVAL),--rival '$(RIVAL)' --rival-crds '$(RIVAL_CRDS)')
 
-.PHONY: help demo image test e2e faults driver-image-test conformance lint generate schedules bench bench-scale soak release binaries
+.PHONY: help demo image test e2e faults driver-image-test conformance lint generate schedules bench bench-scale soak release binaries test-binaries
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -36,7 +37,7 @@ image: ## Build IMAGE with docker, podman or buildah, for this machine or PLATFO
 
 test: ## Run every test that needs no root and no outside data, RUST_TEST_THREADS at a time
 	cargo test --locked
-	SCHEDULES=10000 cargo test --locked --profile schedules --test schedules
+	SCHEDULES=10000 $(TEST_SCHEDULES)
 
 e2e: binaries ## Run the chart on two real kubelets; needs root. KEEP=1 leaves the cluster up
 	@$(TARGET)/debug/e2e --operator $(TARGET)/debug/gpu-operator --device-plugin $(TARGET)/debug/device-plugin \
@@ -65,7 +66,7 @@ generate: binaries ## Rewrite the CRDs from the Rust types, and config/ from the
 	$(WITH_HELM) config/generate.sh
 
 schedules: ## Drive the planner through a million random schedules, or SCHEDULES of them
-	SCHEDULES=$(SCHEDULES_TO_RUN) cargo test --locked --profile schedules --test schedules
+	SCHEDULES=$(SCHEDULES_TO_RUN) $(TEST_SCHEDULES)
 
 bench: release ## Measure a fleet of NODES nodes, an upgrade, repairs and the agent; RIVAL= RIVAL_CRDS= compares
 	@$(BENCH) $(WITH_RIVAL) fleet --nodes $(NODES) --vendor $(VENDOR)
@@ -88,3 +89,7 @@ release: binaries
 
 binaries:
 	cargo build --locked
+
+test-binaries:
+	$(TEST_SCHEDULES) --no-run
+	cargo test --locked --no-run
