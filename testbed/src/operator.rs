@@ -111,9 +111,12 @@ impl Operator {
         Ok(std::fs::rename(self.scope.write("next", contents)?, self.scope.dir().join(name))?)
     }
 
-    /// Starts the process again if it has exited, as the kubelet would. Says whether it had.
-    pub fn revive(&mut self) -> Result<bool> {
-        self.process.exit_status()?.map(|_| self.restart()).transpose().map(|restarted| restarted.is_some())
+    /// Starts the process again if it has exited, as the kubelet would. Then gives the last line of its log.
+    pub fn revive(&mut self) -> Result<Option<String>> {
+        let Some(last_line) = self.process.exit_status()?.map(|_| self.process.log_tail(1)) else {
+            return Ok(None);
+        };
+        self.restart().map(|()| Some(last_line))
     }
 
     /// Awaits `work`, and fails with the end of the log if the process exits first.

@@ -39,6 +39,8 @@ impl Ordeal {
         let url = format!("http://{}", proxy.address());
         let mut operator =
             Operator::start_at(&url, &cluster, Path::new(BINARY), NAMESPACE, &["--leader-elect"]).await?;
+        operator.wait_ready().await?;
+        operator.terminate().await?;
         operator.restart_with_loose_clock()?;
         let nodes = cluster.add_nodes(Node::nvidia("gpu").times(NODES)).await?;
         cluster.add_rule(Rule::new(Fault::Exit(0), TESTER));
@@ -81,7 +83,11 @@ impl Ordeal {
         let World { operator, cluster, nodes } = &mut self.world;
         let mut is_faulty = work == Work::Repair;
         let is_done = async || {
-            operator.revive()?;
+            let last_words = operator.revive()?;
+            assert!(
+                last_words.as_ref().is_none_or(|words| words.contains("lost the Lease")),
+                "{last_words:?}"
+            );
             if is_faulty && has_rebooted(cluster, &patient).await? {
                 cluster.set_condition(&patient, CONDITION, false).await?;
                 is_faulty = false;

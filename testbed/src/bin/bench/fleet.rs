@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::core::Request;
 use serde_json::json;
-use testbed::{Cluster, Node, Vendor};
+use testbed::{Cluster, Node, Operator, Vendor};
 use tokio::time::{interval, sleep};
 
 use crate::report::Figure::{Count, Memory, Time};
@@ -40,8 +40,7 @@ pub async fn run(subject: &Subject, vendor: Vendor, count: usize) -> Result<Repo
     operator.during(carried_out).await?;
     report.add("Time", Time(start.elapsed()));
 
-    sleep(AFTERMATH).await;
-    let settled = Usage::read(&cluster, &operator)?;
+    let settled = settled_usage(&cluster, &operator).await?;
     report.add("CPU", Time(settled.cpu));
     report.add("Requests", Count(settled.requests.len()));
     report.add("Node writes", Count(settled.writes_to("nodes")));
@@ -59,6 +58,18 @@ pub async fn run(subject: &Subject, vendor: Vendor, count: usize) -> Result<Repo
         row("Floor: time", Time(floor::label(&cluster, &nodes).await?));
     }
     Ok(report)
+}
+
+/// An operator may go on writing to nodes that have their gates. That is no cost of the heartbeats.
+async fn settled_usage(cluster: &Cluster, operator: &Operator) -> Result<Usage> {
+    loop {
+        let before = Usage::read(cluster, operator)?.writes_to("nodes");
+        sleep(AFTERMATH).await;
+        let usage = Usage::read(cluster, operator)?;
+        if usage.writes_to("nodes") == before {
+            return Ok(usage);
+        }
+    }
 }
 
 async fn send_heartbeats(cluster: &Cluster, nodes: &[String]) -> Result<()> {
