@@ -231,7 +231,6 @@ impl ControlPlane {
         let mut command = self.component(&self.tools.controller_manager);
         command.arg(format!("--controllers={CONTROLLERS}")).args([
             "--root-ca-file=tls.crt",
-            "--concurrent-daemonset-syncs=8",
             // Simulated nodes send no heartbeats, but their conditions still turn into taints.
             "--node-monitor-grace-period=8760h",
             "--node-startup-grace-period=8760h",

@@ -66,9 +66,10 @@ pub async fn run(subject: &Subject, shape: &Shape) -> Result<Report> {
     for (kind, requests) in usage.by_verb_and_resource() {
         row(&format!("  {kind}"), format!("{:.2} a node", requests as f64 / count as f64));
     }
-    check_journal(&cluster, &nodes, parallel, NEW).await?;
+    report.add("Most nodes cordoned at once", Count(cluster.journal().await?.max_cordoned));
 
     if let Subject::Ours(_) = subject {
+        check_journal(&cluster, &nodes, parallel, NEW).await?;
         operator.terminate().await?;
         let pin = first_node["metadata"]["labels"][PIN].as_str().context("a node has no pin")?;
         cluster.wait_for_ready_pods(workload::NAMESPACE, "app=serve", count).await?;
