@@ -63,7 +63,7 @@ spec:
                     description: "Image of the init containers that wait for the driver. Unset: busybox:1.36."
                     type: string
                   utilsContainer:
-                    description: "The container for work on a node, such as a reboot. Unset: the built-in one."
+                    description: "Has no effect: the operator's own image does the work on a node, such as a reboot."
                     properties:
                       image:
                         description: "Full image reference. Unset: the built-in one."

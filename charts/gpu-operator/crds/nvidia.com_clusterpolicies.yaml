@@ -974,7 +974,7 @@ spec:
                             type: boolean
                           enable:
                             default: false
-                            description: "Drain the node before its driver changes. Unset: false."
+                            description: "Drain a node that `podDeletion` cannot empty. Unset: false."
                             type: boolean
                           force:
                             default: false
