@@ -52,6 +52,8 @@ use crate::stack::{DriverNames, NodeDriver, Stack, Wish};
 
 /// Each watch is a connection. Further nodes are polled.
 const MAX_WATCHES: usize = 64;
+/// A time that is further ahead than this comes from a clock that has since been set back.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(1);
 const TIME_TO_CATCH_UP: SignedDuration = SignedDuration::from_mins(5);
 
 /// What the rollout adds to one stack.
@@ -190,8 +192,7 @@ impl<'a> Engine<'a> {
     /// after a break or a jump of the clock it gets a few minutes more.
     fn has_timed_out(&self, since: Timestamp, limit: SignedDuration, pass: &mut Pass) -> bool {
         let resumed = self.fleet.watched_since;
-        // A step that is yet to begin shows that the clock was set back, and by more than a little.
-        let since = if since > self.now + SignedDuration::from_mins(1) { resumed } else { since };
+        let since = if since > self.now + CLOCK_SKEW { resumed } else { since };
         pass.draft.is_due((since + limit).max(resumed + limit.min(TIME_TO_CATCH_UP)), self.now)
     }
 

@@ -3,10 +3,10 @@
 use jiff::SignedDuration;
 
 use super::{Flight, RESTART_LIMIT};
-use crate::fleet::{Pod, PodKey, PodPhase};
-use crate::rollout::Pass;
+use crate::fleet::{Pod, PodPhase};
 use crate::rollout::report::Obstacle;
 use crate::rollout::state::{Phase, State};
+use crate::rollout::{CLOCK_SKEW, Pass};
 use crate::stack::NodePatch;
 
 impl Flight<'_, '_> {
@@ -88,12 +88,16 @@ impl Flight<'_, '_> {
     /// A validator that may have passed on the old driver proves nothing. Says whether there is one.
     fn replace_old_validator(&self, driver: &Pod, pass: &mut Pass) -> bool {
         let Self { engine, view, state, .. } = *self;
-        let is_old = |(key, pod): &(&PodKey, &Pod)| {
-            state.old_validator.as_deref() == Some(&key.uid)
-                || (pod.created < driver.created && state.phase != Phase::Soaking)
-        };
-        let old = view.validator.filter(is_old);
-        old.inspect(|(key, pod)| engine.delete_pod(key, pod, pass)).is_some()
+        let Some((key, pod)) = view.validator else { return false };
+        let is_known = state.old_validator.as_deref() == Some(&key.uid);
+        // Once the cluster's clock has been set back, every new pod looks older than the driver.
+        let is_older = pod.created < driver.created
+            && driver.created <= engine.now + CLOCK_SKEW
+            && state.phase != Phase::Soaking;
+        if is_known || (is_older && pass.draft.is_due(driver.created, engine.now)) {
+            engine.delete_pod(key, pod, pass);
+        }
+        is_known || is_older
     }
 
     pub(super) fn driver_trouble(&self) -> String {
