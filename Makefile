@@ -14,7 +14,7 @@ export RUST_TEST_THREADS ?= 3
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 WITH_HELM := tools="$$($(TARGET)/debug/tools)" && PATH="$$tools:$$PATH"
-TEST_SCHEDULES := cargo test --locked --config tests/schedules/optimised.toml --test schedules
+TEST_SCHEDULES := cargo test --locked --profile schedules --test schedules
 BENCH := $(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator
 WITH_RIVAL := $(if $(RIVAL),--rival '$(RIVAL)' --rival-crds '$(RIVAL_CRDS)')
 

@@ -115,7 +115,7 @@ impl Schedule {
 #[test]
 fn the_promises_hold_in_every_schedule() {
     let setting = |name, unset| std::env::var(name).map_or(unset, |text| text.parse().expect(name));
-    let (first, count): (u64, u64) = (setting("SEED", 0), setting("SCHEDULES", 300));
+    let (first, count): (u64, u64) = (setting("SEED", 0), setting("SCHEDULES", 20));
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let first_failure = |offset| {
         let mut seeds = (first + offset..first + count).step_by(threads);

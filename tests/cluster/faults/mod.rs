@@ -40,6 +40,7 @@ async fn work_goes_on_while_a_fifth_of_all_requests_go_wrong() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "slow; `make faults` runs it"]
 async fn one_quick_fault_after_another() -> Result<()> {
     use Trouble::{ExpiredWatches, GarbledState, MissingRight, RefusedPods, Throttling};
     let mut ordeal = Ordeal::new().await?;
