@@ -120,7 +120,7 @@ impl<'a> Engine<'a> {
             let ends = waits
                 .into_iter()
                 .flatten()
-                .map(|limit| limit.map_or(Timestamp::MAX, |limit| started + limit))
+                .map(|limit| limit.map_or(Timestamp::MAX, |limit| started.min(self.now) + limit))
                 .max();
             if let Some(ends) = ends.filter(|ends| *ends > self.now) {
                 users.awaited.push(pod);

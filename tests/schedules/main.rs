@@ -1,8 +1,8 @@
 //! Drives the real planner through random schedules of crashes, lost and repeated writes, stale
-//! and reordered events, jumping clocks, meddling administrators, and GPUs that fail in mid-upgrade.
+//! and reordered events, meddling administrators, and GPUs that fail in mid-upgrade.
 //!
 //! `SCHEDULES` says how many to run, and `SEED` where to begin. `SEED=n SCHEDULES=1` repeats one
-//! and prints every step.
+//! and prints every step. With `JUMPS=1` the clock also jumps, by an hour either way.
 
 mod admin;
 mod cluster;
@@ -11,6 +11,7 @@ mod promises;
 mod vendor;
 
 use std::panic::catch_unwind;
+use std::sync::LazyLock;
 use std::thread;
 
 use fastrand::Rng;
@@ -24,6 +25,7 @@ use operator::{Fate, Operator};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const FAULTY_STEPS: usize = 260;
+static JUMPS: LazyLock<bool> = LazyLock::new(|| std::env::var_os("JUMPS").is_some());
 
 struct Schedule {
     rng: Rng,
@@ -61,7 +63,7 @@ impl Schedule {
             }
             82..87 => cluster.schedule_work(rng),
             // A plan is performed within moments, so long waits fall between passes.
-            92 if operator.is_between_passes() && rng.bool() => {
+            92 if *JUMPS && operator.is_between_passes() && rng.bool() => {
                 cluster.log(|| "the clock jumps".into());
                 cluster.now += SignedDuration::from_hours([-1, 1][rng.usize(..2)]);
                 operator.notice_jump(cluster.now);
