@@ -4,6 +4,9 @@
 KEEP ?=
 NODES ?= 1000
 VENDOR ?= nvidia
+RIVAL ?=
+RIVAL_CRDS ?=
+export SEED ?= 0
 IMAGE ?= gpu-operator:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/gpu-operator/Chart.yaml)
 PLATFORMS ?=
 BUILDER ?= $(shell for name in docker podman buildah; do $$name info >/dev/null 2>&1 && echo $$name && break; done)
