@@ -10,14 +10,13 @@ export SEED ?= 0
 IMAGE ?= gpu-operator:$(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/gpu-operator/Chart.yaml)
 PLATFORMS ?=
 BUILDER ?= $(shell for name in docker podman buildah; do $$name info >/dev/null 2>&1 && echo $$name && break; done)
-SCHEDULES_TO_RUN := $(or $(SCHEDULES),1000000)
+SCHEDULES ?= 1000000
 export SHARED ?= ../shared
 # Each cluster test starts a control plane of its own, and spends much of its time waiting for it.
 export RUST_TEST_THREADS ?= 3
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 WITH_HELM := tools="$$($(TARGET)/debug/tools)" && PATH="$$tools:$$PATH"
-TEST_SCHEDULES := cargo test --locked --profile schedules --test schedules
 BENCH := $(TARGET)/debug/bench --operator $(TARGET)/release/gpu-operator
 WITH_RIVAL := $(if $(RIVAL),--rival '$(RIVAL)' --rival-crds '$(RIVAL_CRDS)')
 
@@ -40,7 +39,7 @@ image: ## Build IMAGE with docker, podman or buildah, for this machine or PLATFO
 
 test: ## Run every test that needs no root and no outside data, RUST_TEST_THREADS at a time
 	cargo test --locked
-	SCHEDULES=10000 $(TEST_SCHEDULES)
+	cargo run --locked --bin schedules
 
 e2e: binaries ## Run the chart on two real kubelets; needs root. KEEP=1 leaves the cluster up
 	@$(TARGET)/debug/e2e --operator $(TARGET)/debug/gpu-operator --device-plugin $(TARGET)/debug/device-plugin \
@@ -68,8 +67,8 @@ generate: binaries ## Rewrite the CRDs from the Rust types, and config/ from the
 	UPDATE_GENERATED=1 cargo test --locked --test generated
 	$(WITH_HELM) config/generate.sh
 
-schedules: ## Drive the planner through a million random schedules, or SCHEDULES of them
-	SCHEDULES=$(SCHEDULES_TO_RUN) $(TEST_SCHEDULES)
+schedules: ## Drive the planner through a million random schedules, or SCHEDULES of them from SEED on
+	cargo run --locked --bin schedules -- --count $(SCHEDULES) --seed $(SEED)
 
 bench: release ## Measure a fleet of NODES nodes, an upgrade, repairs and the agent; RIVAL= RIVAL_CRDS= compares
 	@$(BENCH) $(WITH_RIVAL) fleet --nodes $(NODES) --vendor $(VENDOR)
@@ -94,5 +93,4 @@ binaries:
 	cargo build --locked
 
 test-binaries:
-	$(TEST_SCHEDULES) --no-run
 	cargo test --locked --no-run

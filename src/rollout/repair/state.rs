@@ -62,7 +62,7 @@ impl RepairState {
     }
 
     /// `None` also for text that is garbled or from a newer release.
-    pub(in crate::rollout) fn of(view: &View) -> Option<Self> {
+    pub(in super::super) fn of(view: &View) -> Option<Self> {
         Self::parse(view.node.annotations.get(view.names.repair.state_annotation)?)
     }
 
@@ -89,7 +89,7 @@ impl RepairState {
     }
 
     /// Stores the state together with the taints, labels and annotations that go with it.
-    pub(in crate::rollout) fn hold(mut self, view: &View) -> NodePatch {
+    pub(in super::super) fn hold(mut self, view: &View) -> NodePatch {
         let mut patch = NodePatch::default();
         patch.retaint(view.node, |key| self.has_taint(key), &self.taints);
         for (key, (during, before)) in &self.labels {
@@ -106,7 +106,7 @@ impl RepairState {
     }
 
     /// Moves the node to the taints that the policy names now, as operands tolerate no others.
-    pub(in crate::rollout) fn retaint(&self, view: &View, taints: Vec<Taint>) -> NodePatch {
+    pub(in super::super) fn retaint(&self, view: &View, taints: Vec<Taint>) -> NodePatch {
         let next = Self { taints, ..self.clone() };
         let mut patch = next.clone().hold(view);
         patch.retaint(view.node, |key| self.has_taint(key) || next.has_taint(key), &next.taints);
@@ -114,7 +114,7 @@ impl RepairState {
     }
 
     /// Undoes all that [`Self::hold`] and the evictions' taint did.
-    pub(in crate::rollout) fn release(&self, view: &View) -> NodePatch {
+    pub(in super::super) fn release(&self, view: &View) -> NodePatch {
         let mut patch = NodePatch::default();
         patch.retaint(view.node, |key| key == UPGRADE_TAINT || self.has_taint(key), &[]);
         for (key, (during, before)) in &self.labels {

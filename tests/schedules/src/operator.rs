@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fastrand::Rng;
-use gpu_operator::action::Action;
-use gpu_operator::fleet::{
+use crate::action::Action;
+use crate::fleet::{
     Controller, Cordon, Eviction, FIELD_MANAGER, Fleet, Key, Name, Node, Object, Origin, Seen, Source,
     Survey, Table, Workload,
 };
-use gpu_operator::plan::plan;
-use gpu_operator::stack::{NodePatch, Site, from_json};
+use crate::plan::plan;
+use crate::stack::{NodePatch, Site, from_json};
+use fastrand::Rng;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};

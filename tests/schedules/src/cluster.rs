@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::fleet::{Cordon, Key, Kind, Name, Node, Object, Origin, Pod, PodKey, PodPhase, Policy};
+use crate::stack::{DriverIdentity, UPGRADE_TAINT};
 use fastrand::Rng;
-use gpu_operator::fleet::{Cordon, Key, Kind, Name, Node, Object, Origin, Pod, PodKey, PodPhase, Policy};
-use gpu_operator::stack::{DriverIdentity, UPGRADE_TAINT};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::admin::{INCURABLE, set};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::api::status::RepairStep;
+use crate::fleet::{Cordon, Key, Kind, Labels, Name, Node, Object, Policy, Spec};
+use crate::stack::annotation;
 use fastrand::Rng;
-use gpu_operator::api::status::RepairStep;
-use gpu_operator::fleet::{Cordon, Key, Kind, Labels, Name, Node, Object, Policy, Spec};
-use gpu_operator::stack::annotation;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Taint;
 use serde_json::{Value, json};

@@ -1,8 +1,5 @@
 //! Drives the real planner through random schedules of crashes, lost and repeated writes, stale
-//! and reordered events, meddling administrators, and GPUs that fail in mid-upgrade.
-//!
-//! `SCHEDULES` says how many to run, and `SEED` where to begin. `SEED=n SCHEDULES=1` repeats one
-//! and prints every step. With `JUMPS=1` the clock also jumps, by an hour either way.
+//! and reordered events, meddling administrators, clock jumps, and GPUs that fail in mid-upgrade.
 
 mod admin;
 mod cluster;
@@ -10,22 +7,36 @@ mod operator;
 mod promises;
 mod vendor;
 
+// Compiled from the operator's source, so that only what a schedule reaches is optimised.
+// Optimising the whole library and its dependencies takes several times as long.
+#[path = "../../../src"]
+#[expect(dead_code, unused_imports, reason = "the vendors and the commands use the rest")]
+mod planner {
+    pub mod action;
+    pub mod api;
+    pub mod fleet;
+    pub mod plan;
+    pub mod rollout;
+    pub mod stack;
+}
+
 use std::panic::catch_unwind;
-use std::sync::LazyLock;
+use std::process::ExitCode;
 use std::thread;
 
+use clap::Parser;
 use fastrand::Rng;
 use jiff::SignedDuration;
 
 use cluster::Cluster;
 use operator::{Fate, Operator};
+use planner::{action, api, fleet, plan, rollout, stack};
 
 /// The system's allocator would take a third of the time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const FAULTY_STEPS: usize = 260;
-static JUMPS: LazyLock<bool> = LazyLock::new(|| std::env::var_os("JUMPS").is_some());
 
 struct Schedule {
     rng: Rng,
@@ -63,7 +74,7 @@ impl Schedule {
             }
             82..87 => cluster.schedule_work(rng),
             // A plan is performed within moments, so long waits fall between passes.
-            92 if *JUMPS && operator.is_between_passes() && rng.bool() => {
+            92 if operator.is_between_passes() && rng.bool() => {
                 cluster.log(|| "the clock jumps".into());
                 cluster.now += SignedDuration::from_hours([-1, 1][rng.usize(..2)]);
                 operator.notice_jump(cluster.now);
@@ -114,19 +125,33 @@ impl Schedule {
     }
 }
 
-#[test]
-fn the_promises_hold_in_every_schedule() {
-    let setting = |name, unset| std::env::var(name).map_or(unset, |text| text.parse().expect(name));
-    let (first, count): (u64, u64) = (setting("SEED", 0), setting("SCHEDULES", 20));
+#[derive(Parser)]
+#[command(about)]
+struct Options {
+    /// How many schedules to run. A single one prints every step
+    #[arg(long, default_value_t = 10_000)]
+    count: u64,
+    /// The seed of the first
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+fn main() -> ExitCode {
+    let Options { count, seed: first } = Options::parse();
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let first_failure = |offset| {
         let mut seeds = (first + offset..first + count).step_by(threads);
         seeds.find(|seed| catch_unwind(|| Schedule::run(*seed, count == 1)).is_err())
     };
-    let failed: Vec<u64> = thread::scope(|scope| {
+    let failed = thread::scope(|scope| {
         let workers: Vec<_> =
             (0..threads as u64).map(|offset| scope.spawn(move || first_failure(offset))).collect();
-        workers.into_iter().filter_map(|worker| worker.join().unwrap()).collect()
+        workers.into_iter().filter_map(|worker| worker.join().unwrap()).min()
     });
-    assert!(failed.is_empty(), "repeat with SCHEDULES=1 and one of SEED={failed:?}");
+    if let Some(seed) = failed {
+        eprintln!("A schedule failed. See its steps with: make schedules SCHEDULES=1 SEED={seed}");
+        return ExitCode::FAILURE;
+    }
+    println!("The promises held in {count} schedules.");
+    ExitCode::SUCCESS
 }

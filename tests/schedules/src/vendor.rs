@@ -1,10 +1,10 @@
 //! The least that a vendor can be: a driver for each OS, an upgrade policy and one fault.
 
-use gpu_operator::api::upgrade::Safeguards;
-use gpu_operator::fleet::{GpuSigns, Kind};
-use gpu_operator::stack::pod::{Container, Pods};
-use gpu_operator::stack::repair::{Repair, RepairNames};
-use gpu_operator::stack::{
+use crate::api::upgrade::Safeguards;
+use crate::fleet::{GpuSigns, Kind};
+use crate::stack::pod::{Container, Pods};
+use crate::stack::repair::{Repair, RepairNames};
+use crate::stack::{
     Driver, DriverIdentity, DriverNames, Member, Progress, Site, Stack, Stacks, Upgrade, Vendor,
     VendorUpgrade, Wish, from_json,
 };

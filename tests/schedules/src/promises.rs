@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use gpu_operator::fleet::{Cordon, Name, Node, PodKey};
-use gpu_operator::rollout::{Phase, RepairState, State};
+use crate::fleet::{Cordon, Name, Node, PodKey};
+use crate::rollout::{Phase, RepairState, State};
 
 use crate::admin::{FINAL_VERSION, THEIR_MARK, THEIR_TAINT, policy_key};
 use crate::cluster::{Cluster, identity, is_driver};
