@@ -160,7 +160,7 @@ impl ControlPlane {
     fn server(&self, program: &Path) -> Command {
         let mut command = self.scope.local_command(program);
         // Trades memory for processor time, which is what parallel tests run short of.
-        command.current_dir(self.scope.dir()).env("GOGC", "300");
+        command.current_dir(self.scope.dir()).env("GOGC", "800").env("GOMEMLIMIT", "8GiB");
         command
     }
 
