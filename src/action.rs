@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::fleet::{Key, Name, PodKey};
+use crate::fleet::{Key, Name, PodKey, Refusal};
 use crate::stack::{DriverNames, Mount, NodePatch};
 
 #[derive(Clone, Debug)]
@@ -101,6 +101,11 @@ impl Event {
 }
 
 impl Action {
+    /// This action's description and its last failure, if it has one.
+    pub fn refusal<'a>(&self, refusals: &'a BTreeMap<String, Refusal>) -> Option<(&'a String, &'a Refusal)> {
+        if refusals.is_empty() { None } else { refusals.get_key_value(&self.describe()) }
+    }
+
     /// What the action does, in words. Failures are remembered under it.
     pub fn describe(&self) -> String {
         match self {

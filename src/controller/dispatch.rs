@@ -76,7 +76,7 @@ impl Dispatcher {
                 Action::PatchNode { events, .. } if events.is_empty() => 2,
                 _ => 1,
             };
-            (refusals.get(&action.describe()).map(|refusal| refusal.count), rank)
+            (action.refusal(refusals).map(|(_, refusal)| refusal.count), rank)
         });
         actions
     }

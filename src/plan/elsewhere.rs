@@ -42,8 +42,7 @@ fn has_stray_pin(vendors: &[&Vendor], fleet: &Fleet) -> bool {
 }
 
 fn with_drivers(fleet: &Fleet) -> impl Iterator<Item = &str> {
-    let drivers =
-        fleet.objects.iter().filter(|(_, object)| object.annotation(DriverIdentity::ANNOTATION).is_some());
+    let drivers = fleet.objects.iter().filter(|(_, object)| DriverIdentity::is_on(object));
     drivers.map(|(key, _)| key.namespace.as_str())
 }
 

@@ -181,12 +181,11 @@ fn submit(
     draft: &mut Draft,
     plan: &mut Plan,
 ) -> Option<String> {
-    let description = if fleet.refusals.is_empty() { String::new() } else { action.describe() };
-    let refusal = fleet.refusals.get(&description);
-    if refusal.is_none_or(|refusal| draft.is_due(refusal.retry_at, now)) {
+    let refusal = action.refusal(&fleet.refusals);
+    if refusal.is_none_or(|(_, refusal)| draft.is_due(refusal.retry_at, now)) {
         plan.actions.push(action);
     }
-    let refusal = refusal?;
+    let (description, refusal) = refusal?;
     plan.still_refused.insert(description.clone());
     // One failure may be no more than a hiccup.
     (refusal.count > 1 || fleet.refusals.len() > MANY_FAILURES)

@@ -16,7 +16,7 @@ pub fn converge(stack: &mut Stack, drivers: Vec<(Key, Value)>, are_labelled: boo
     if !stack.incomplete() {
         for (key, object) in stack.fleet.objects.iter() {
             // Drivers go by the rollout's rules.
-            let is_driver = object.annotation(DriverIdentity::ANNOTATION).is_some();
+            let is_driver = DriverIdentity::is_on(object);
             let is_ours = object.is_ours() && object.is_owned_by(&stack.policy.uid);
             if is_ours && !is_driver && !object.deleting && !wanted.contains_key(key) {
                 draft.push(Action::Delete { key: key.clone(), uid: object.uid.clone() });

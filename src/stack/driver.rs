@@ -35,6 +35,11 @@ pub struct Proof {
 
 impl DriverIdentity {
     pub const ANNOTATION: &str = "gpu-operator.dev/driver";
+
+    /// Whether this is a driver's DaemonSet, even if its identity cannot be read.
+    pub fn is_on(object: &Object) -> bool {
+        object.annotation(Self::ANNOTATION).is_some()
+    }
 }
 
 impl Proof {

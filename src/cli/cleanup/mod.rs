@@ -47,8 +47,7 @@ impl Args {
             bail!("pod {namespace}/{name} still runs; uninstall the operator first");
         }
         let (fleet, installs) = (daemon_sets(client).await?, Install::assumed(target));
-        let mut drivers =
-            fleet.objects.iter().filter(|(_, it)| it.annotation(DriverIdentity::ANNOTATION).is_some());
+        let mut drivers = fleet.objects.iter().filter(|(_, it)| DriverIdentity::is_on(it));
         if let Some((key, _)) =
             drivers.find(|(key, _)| target.namespace.as_ref().is_some_and(|it| *it != key.namespace))
         {
@@ -118,8 +117,7 @@ async fn daemon_sets(client: &Client) -> Result<Fleet> {
 
 /// A driver's second owner is the Namespace on which the operator noted where it runs.
 async fn forget_other_namespaces(client: &Client, fleet: &Fleet) -> Result<()> {
-    let ours =
-        fleet.objects.iter().filter(|(_, object)| object.annotation(DriverIdentity::ANNOTATION).is_some());
+    let ours = fleet.objects.iter().filter(|(_, object)| DriverIdentity::is_on(object));
     let homes = ours.flat_map(|(key, driver)| {
         driver
             .owners
@@ -135,8 +133,7 @@ async fn forget_other_namespaces(client: &Client, fleet: &Fleet) -> Result<()> {
 
 /// With the copies of ConfigMaps and Secrets that only they mount.
 async fn delete_drivers(client: &Client, fleet: &Fleet, pins: &BTreeSet<String>) -> Result<()> {
-    let drivers =
-        fleet.objects.iter().filter(|(_, object)| object.annotation(DriverIdentity::ANNOTATION).is_some());
+    let drivers = fleet.objects.iter().filter(|(_, object)| DriverIdentity::is_on(object));
     let (kept, unused): (Vec<_>, Vec<_>) = drivers.partition(|(key, _)| pins.contains(&key.name));
     let is_kept = |key: &Key| {
         let mount = (key.kind, key.name.clone());

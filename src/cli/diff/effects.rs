@@ -82,8 +82,7 @@ impl Effects {
             Action::Apply { key, .. } => self.created.push(key.to_string()),
             Action::Delete { key, .. } => {
                 self.deleted.push(key.to_string());
-                let is_driver =
-                    fleet.objects.get(key).and_then(|it| it.annotation(DriverIdentity::ANNOTATION)).is_some();
+                let is_driver = fleet.objects.get(key).is_some_and(DriverIdentity::is_on);
                 if key.kind == Kind::DaemonSet && !is_driver {
                     let pods = fleet.pods.iter().filter(|(_, pod)| pod.belongs_to(&key.namespace, &key.name));
                     self.operands.entry(key.name.clone()).or_default().stop = pods.count();
