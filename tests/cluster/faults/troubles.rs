@@ -85,7 +85,9 @@ impl Ordeal {
             Trouble::ExpiredWatches => {
                 self.proxy.set_rule(|call| call.is_watch().then_some(Mishap::Expire));
                 self.proxy.cut();
-                self.await_log(logged, "the watch on nodes has expired").await
+                self.await_log(logged, "the watch on nodes has expired").await?;
+                let is_unready = async || Ok(self.world.operator.probe("/readyz").await?.0 == 503);
+                self.world.wait_for("the operator to be unready", is_unready).await
             }
             Trouble::Throttling => self.refuse_writes(429, logged).await,
             Trouble::ServerErrors => self.refuse_writes(500, logged).await,
@@ -146,11 +148,19 @@ impl Ordeal {
         self.await_mishaps(mishap, 2).await
     }
 
-    /// The pause between tries doubles from a quarter of a second.
+    /// The pause between tries doubles from a quarter of a second, and after a 429 is at least the second asked for.
     async fn refuse_writes(&self, code: u16, logged: usize) -> Result<()> {
         let start = Instant::now();
         self.proxy.set_rule(move |call| writes_node(call).then_some(Mishap::Refuse(code)));
-        self.await_mishaps(Mishap::Refuse(code), 4).await?;
+        let mut refused = Vec::new();
+        let has_tried_thrice = async || {
+            let calls = self.proxy.take_calls().into_iter();
+            refused
+                .extend(calls.filter(|(_, it)| *it == Some(Mishap::Refuse(code))).map(|(call, _)| call.path));
+            Ok(refused.iter().any(|node| refused.iter().filter(|other| *other == node).count() >= 3))
+        };
+        self.world.wait_for("a node's third refusal", has_tried_thrice).await?;
+        assert!(code != 429 || start.elapsed().as_secs() >= 2, "Retry-After was not waited for");
         let says = format!("the proxy says {code}");
         self.await_status(&says).await?;
         let tries = self.world.operator.logs()[logged..].matches(&says).count() as f64;
