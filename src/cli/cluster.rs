@@ -69,13 +69,25 @@ pub async fn list<T: DeserializeOwned>(
     from: Request,
     params: ListParams,
 ) -> client::Result<Vec<T>> {
-    let (mut params, mut items) = (params.limit(PAGE_SIZE), Vec::new());
+    let mut items = Vec::new();
+    for_each(client, from, params, |item| items.push(item)).await?;
+    Ok(items)
+}
+
+/// [`list`], holding one page at a time.
+pub async fn for_each<T: DeserializeOwned>(
+    client: &Client,
+    from: Request,
+    params: ListParams,
+    mut take: impl FnMut(T),
+) -> client::Result<()> {
+    let mut params = params.limit(PAGE_SIZE);
     loop {
         let page: Page<T> = client.send(from.list(&params)).await?;
-        items.extend(page.items);
+        page.items.into_iter().for_each(&mut take);
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
-            return Ok(items);
+            return Ok(());
         }
     }
 }

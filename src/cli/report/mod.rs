@@ -1,6 +1,7 @@
 //! `gpu-operator report`. It asks for no Secret and no ConfigMap.
 
 mod redact;
+mod sample;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -16,8 +17,9 @@ use kube::core::Request;
 use serde_json::{Value, json};
 
 use redact::Redactor;
+use sample::Sample;
 
-use super::cluster::{Target, list, policy_kinds};
+use super::cluster::{Target, for_each, policy_kinds};
 use super::install::{Install, server_version};
 use super::{output, status};
 use crate::controller::client::{Client, Error, collection};
@@ -108,19 +110,18 @@ impl Report<'_> {
     }
 
     async fn add(&mut self, name: &str, from: Request, fields: &str, is_users: bool) -> &[Value] {
-        let mut objects: Vec<Value> =
-            match list(self.client, from, ListParams::default().fields(fields)).await {
-                Ok(objects) => objects,
-                Err(error) => {
-                    self.missing.extend((error.code() != Some(404)).then(|| format!("{name}.json: {error}")));
-                    return &[];
-                }
-            };
-        for object in &mut objects {
+        let (mut objects, mut sample) = (Vec::new(), Sample::default());
+        let take = |mut object: Value| {
             // A node's cached images name users' work.
             object.get_mut("status").and_then(Value::as_object_mut).map(|status| status.remove("images"));
-            self.redactor.object(object, is_users);
+            self.redactor.object(&mut object, is_users);
+            objects.extend(sample.keeps(&object).then_some(object));
+        };
+        if let Err(error) = for_each(self.client, from, ListParams::default().fields(fields), take).await {
+            self.missing.extend((error.code() != Some(404)).then(|| format!("{name}.json: {error}")));
+            return &[];
         }
+        self.missing.extend(sample.left_out().map(|what| format!("{name}.json: {what}")));
         let stored = self.files.entry(format!("{name}.json")).or_insert(objects.into());
         stored.as_array().map_or(&[], Vec::as_slice)
     }
