@@ -14,4 +14,5 @@ mod real_build;
 mod repair;
 mod samples;
 mod status;
+mod version_label;
 mod world;

@@ -9,6 +9,8 @@ use crate::stack::{DriverIdentity, NodePatch, Progress};
 
 /// Node annotation: the [`stem`] of the labels that we wrote. KMM may keep others like them.
 const WRITTEN_FOR: &str = "gpu-operator.dev/amd.driver-labels";
+/// Node annotation: what we last set the [`version`] label to.
+const WRITTEN_VERSION: &str = "gpu-operator.dev/amd.driver-version";
 const RETRY: (&str, &str) = ("operator.amd.com/gpu-driver-upgrade-state", "upgrade-required");
 
 /// What a DeviceConfig that manages a node's driver has there.
@@ -55,6 +57,9 @@ pub fn clear_others(node: &Node, kept: Option<&str>, patch: &mut NodePatch) {
             patch.label(node, key(stem), None);
         }
     }
+    if kept.is_none() {
+        patch.annotation(node, WRITTEN_VERSION, None);
+    }
     patch.annotation(node, WRITTEN_FOR, kept);
 }
 
@@ -72,19 +77,19 @@ pub fn write(fleet: &Fleet, name: &Name, node: &Node, managed: &Managed, patch: 
     patch.label(node, vfio_ready(stem), (is_ready && passes_through).then_some(""));
     patch.label(node, driver_type(stem), Some(managed.driver_type.as_str()));
 
-    // The label follows the pin, so one that differs from it while the node is at rest was set by a person.
+    // The label follows the pin, a pass later. One that we did not write was set by a person.
+    let is_relabelled = asked.is_some() && asked != running && asked != node.annotations.get(WRITTEN_VERSION);
     let is_retried = node.labels.get(RETRY.0) == Some(RETRY.1);
     if is_retried {
         patch.label(node, RETRY.0, None);
     }
     let has_failed = node.labels.get(NAMES.progress_label) == Some(progress_value(Progress::Failed))
         || node.annotations.has(&NAMES.setback_annotation());
-    if (is_retried && has_failed)
-        || (is_at_rest && asked != running && asked.is_some() && asked == wanted_version)
-    {
+    if (is_retried && has_failed) || (is_at_rest && is_relabelled && asked == wanted_version) {
         patch.annotation(node, NAMES.requested_annotation, Some("true"));
     }
     patch.label(node, version(stem), running.or(asked));
+    patch.annotation(node, WRITTEN_VERSION, running.or(asked));
 }
 
 /// The version that KMM has loaded on a node that we have not pinned yet.
