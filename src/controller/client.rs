@@ -54,6 +54,8 @@ impl Error {
             (None, 500) if status.message.contains("PodDisruptionBudget") => Some(&status.message),
             // Webhooks refuse with any code, 429 included.
             (None, _) if status.message.contains("denied the request") => Some(&status.message),
+            // The operator's own account lacks the right.
+            (None, 403) if status.message.contains("cannot create resource") => None,
             (None, 401 | 408 | 429 | 500..) => None,
             (None, _) => Some(&status.message),
         }
@@ -164,4 +166,20 @@ pub fn resource(kind: Kind) -> ApiResource {
 pub fn collection(key: &Key) -> Request {
     let namespace = Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty());
     Request::new(<kube::api::DynamicObject as kube::Resource>::url_path(&resource(key.kind), namespace))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_that_is_about_the_pod_is_an_evictions() {
+        let is_about_pod = |code: u16, message: &str| {
+            let status = serde_json::from_value(json!({"code": code, "message": message})).unwrap();
+            Error::Refused(status).eviction_refusal().is_some()
+        };
+        assert!(is_about_pod(403, r#"admission webhook "keep" denied the request"#));
+        assert!(!is_about_pod(403, r#"User "operator" cannot create resource "pods/eviction""#));
+        assert!(!is_about_pod(429, "Too many requests"));
+    }
 }

@@ -16,6 +16,8 @@ use crate::stack::Site;
 
 /// Lets a burst of events make one pass.
 const SHORTEST_REST: Duration = Duration::from_millis(50);
+/// Well below the age at which a survey is too old to act on.
+const LONGEST_REST: Duration = Duration::from_secs(2);
 /// Deadlines are in wall time, which can jump.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// By so much the wall clock may differ from the monotonic one between two passes, without having jumped.
@@ -53,8 +55,8 @@ impl<'a> Reconciler<'a> {
                 self.shared.changed.notified().await;
                 continue;
             };
-            // Planning takes at most a fifth of the time, however large the fleet.
-            let rested = Instant::now() + SHORTEST_REST.max(4 * began.elapsed());
+            // Planning takes about a fifth of the time at most.
+            let rested = Instant::now() + (4 * began.elapsed()).clamp(SHORTEST_REST, LONGEST_REST);
             let mut idle =
                 plan.wake_at.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
             let actions = self.dispatcher.pace(plan.actions, &mut idle);
