@@ -14,6 +14,7 @@ use super::output::Output;
 use crate::VENDORS;
 use crate::controller::client::Client;
 use crate::fleet::{Key, Kind, Node, Policy, Seen};
+use crate::rollout::State;
 use crate::stack::annotation;
 
 #[derive(clap::Args)]
@@ -141,6 +142,12 @@ async fn start(client: &Client, nodes: &[String]) -> anyhow::Result<Vec<Request>
             !node.record.labels.is_true(names.skip_label),
             "node {name} has the label {}=true",
             names.skip_label
+        );
+        let state = node.record.annotations.get(names.state_annotation);
+        ensure!(
+            state.is_none_or(|text| State::parse(text).is_some()),
+            "annotation {} of node {name} cannot be read; `gpu-operator status {name}` says what to do",
+            names.state_annotation
         );
         let result = "will start as soon as the budget allows".into();
         requests.push(Request { object: key, key: names.requested_annotation, value: json!("true"), result });

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Every kind that the operator reads or writes. Objects are applied in this order.
+/// Every kind that the operator reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     ClusterPolicy,

@@ -30,6 +30,7 @@ pub use openshift::OpenShiftFacts;
 pub use pod::{Origin, Pod, PodKey, PodPhase, REVISION, TASK, TEMPLATE, fingerprint};
 pub use policy::{Policy, Spec};
 pub use syntax::{is_label_key, is_label_value};
+use table::Owner;
 pub use table::{Meta, Seen, Source, Table};
 pub use template::mounted_sources;
 pub use update::Record;
@@ -79,6 +80,23 @@ impl Fleet {
         let first = PodKey { node: node.clone(), uid: Box::default() };
         let node = node.clone();
         self.pods.iter_from(first).take_while(move |(key, _)| key.node == node)
+    }
+
+    /// Each template that has pods, and whether any of them is ready.
+    pub fn origins(&self) -> Vec<(&Origin, bool)> {
+        let mut origins = foldhash::HashMap::<_, bool>::default();
+        for (_, pod) in self.pods.iter() {
+            *origins.entry(&pod.origin).or_default() |= pod.ready;
+        }
+        origins.into_iter().map(|(origin, is_ready)| (&**origin, is_ready)).collect()
+    }
+
+    /// Whether a pod is of an operand whose name `fits`. Other people's DaemonSets have such names too.
+    pub fn is_of_operand(&self, pod: &Pod, fits: fn(&str) -> bool) -> bool {
+        pod.origin.daemon_set.as_deref().filter(|name| fits(name)).is_some_and(|name| {
+            let daemon_set = self.objects.get(&Key::new(Kind::DaemonSet, &pod.origin.namespace, name));
+            daemon_set.is_none_or(|it| it.is_ours() || it.owners.iter().any(Owner::is_policy))
+        })
     }
 
     pub fn objects_of(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = (&Key, &Object)> {

@@ -73,9 +73,15 @@ pub enum PodPhase {
     Unfinished,
 }
 
+impl Origin {
+    pub fn is(&self, namespace: &str, daemon_set: &str) -> bool {
+        self.daemon_set.as_deref() == Some(daemon_set) && self.namespace == namespace
+    }
+}
+
 impl Pod {
     pub fn belongs_to(&self, namespace: &str, daemon_set: &str) -> bool {
-        self.origin.daemon_set.as_deref() == Some(daemon_set) && self.origin.namespace == namespace
+        self.origin.is(namespace, daemon_set)
     }
 
     /// The pod's name and state, for a message.

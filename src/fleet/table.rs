@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Labels;
+use super::{Kind, Labels};
 
 /// The metadata that all records read. `M` is what a record wants from each managed-fields entry.
 #[derive(Deserialize)]
@@ -44,6 +44,14 @@ pub struct Owner {
     pub uid: String,
     #[serde(default)]
     pub controller: bool,
+}
+
+impl Owner {
+    pub fn is_policy(&self) -> bool {
+        [Kind::ClusterPolicy, Kind::NvidiaDriver, Kind::DeviceConfig]
+            .iter()
+            .any(|kind| kind.name() == self.kind)
+    }
 }
 
 impl<M> Meta<M> {

@@ -102,6 +102,10 @@ impl Fleet {
                 survey.first_asked_at = last.first_asked_at.min(survey.asked_at);
                 survey.repeats = if last.outdated { 0 } else { last.repeats.saturating_add(1) };
             }
+            let mut tolerant = last.pods.iter().filter(|pod| pod.cannot_be_kept_away());
+            let is_vacated = tolerant.any(|old| survey.pods.iter().all(|pod| pod.uid != old.uid));
+            let earlier = last.vacated_at.map(|at| at.min(survey.asked_at));
+            survey.vacated_at = is_vacated.then_some(survey.asked_at).or(earlier);
             for pod in &mut survey.pods {
                 pod.refusal =
                     last.pods.iter().find(|old| old.uid == pod.uid).and_then(|old| old.refusal.clone());

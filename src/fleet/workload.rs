@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Toleration;
+use k8s_openapi::api::core::v1::{Taint, Toleration};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::pod::{ContainerStatus, Variable};
-use super::{Labels, Meta, Node, PodPhase, TASK};
+use super::{Labels, Meta, Node, PodPhase, TASK, tolerates};
 
 /// Labels or annotations that name the multi-node job a pod is part of, most telling first.
 const GANG_KEYS: [&str; 8] = [
@@ -51,6 +51,8 @@ pub struct Survey {
     pub node_version: u64,
     /// When the first survey of that version was.
     pub first_asked_at: Timestamp,
+    /// When a GPU pod that no taint keeps away was first seen to have gone.
+    pub vacated_at: Option<Timestamp>,
     pub resource_version: String,
     /// Surveys in a row of this version of the node, for backing off.
     pub repeats: u32,
@@ -114,6 +116,14 @@ pub enum Eviction {
 impl Workload {
     pub fn is_of_daemon_set(&self) -> bool {
         matches!(self.controller, Controller::DaemonSet(_))
+    }
+
+    /// Whether its controller could give its GPU to the next pod, whatever the node is tainted with.
+    pub fn cannot_be_kept_away(&self) -> bool {
+        let any_taint = Taint { effect: "NoSchedule".into(), ..Taint::default() };
+        (self.uses_gpu || self.asks_for_any_gpu)
+            && self.controller == Controller::Other
+            && tolerates(&self.tolerations, &any_taint)
     }
 
     pub fn path(&self) -> String {
@@ -205,11 +215,9 @@ impl RawWorkload {
         let controller = match metadata.controller() {
             _ if metadata.annotations.contains_key("kubernetes.io/config.mirror") => Controller::Kubelet,
             _ if metadata.labels.has(TASK) => Controller::Operator,
-            Some(owner) => match owner.kind.as_str() {
-                "DaemonSet" => Controller::DaemonSet(owner.name.clone()),
-                "ClusterPolicy" | "NVIDIADriver" | "DeviceConfig" => Controller::Operator,
-                _ => Controller::Other,
-            },
+            Some(owner) if owner.kind == "DaemonSet" => Controller::DaemonSet(owner.name.clone()),
+            Some(owner) if owner.is_policy() => Controller::Operator,
+            Some(_) => Controller::Other,
             None => Controller::None,
         };
         let of_daemon_set = matches!(controller, Controller::DaemonSet(_));

@@ -110,18 +110,20 @@ fn plan_vendor(
     for (policy, action) in std::mem::take(&mut draft.actions) {
         refused.extend(policy.zip(submit(action, fleet, now, &mut draft, plan)));
     }
-    // Status waits for the answers, or a blocker would vanish and return with a new time.
-    let is_looking = plan
-        .actions
-        .iter()
-        .any(|action| matches!(action, Action::Survey { .. } | Action::Evict { dry_run: true, .. }));
+    let looked_at = nodes_looked_at(&plan.actions);
     for (stack, outcome) in stacks.iter().zip(outcomes) {
         let refused: Vec<_> =
             refused.iter().filter(|(policy, _)| policy == stack.key).map(|(_, cause)| &**cause).collect();
         let readiness = health::assess(stack, names, &outcome, &unlabelled, now, &mut draft);
         let status =
             status::describe(vendor, stack, &readiness, outcome.status, outcome.repair, &refused, now);
-        let is_new = stack.policy.common_status().observed_generation != status.observed_generation;
+        let earlier = stack.policy.common_status();
+        let is_new = earlier.observed_generation != status.observed_generation;
+        // Status waits for the answers, or a blocker would vanish and return with a new time.
+        let blockers = earlier.rollout.unwrap_or_default().blockers;
+        let is_blocker = |node: &Name| blockers.iter().any(|blocker| blocker.node.as_deref() == Some(node));
+        let is_looking = !blockers.is_empty()
+            && looked_at.iter().any(|node| stack.nodes.contains_key(node) || is_blocker(node));
         let health =
             Health { ready: status.holds("Ready"), operands: readiness.operands, drivers: outcome.drivers };
         if (is_new || !is_looking)
@@ -137,6 +139,14 @@ fn plan_vendor(
         });
     }
     plan.wake_at = plan.wake_at.into_iter().chain(draft.wake_at).min();
+}
+
+fn nodes_looked_at(actions: &[Action]) -> Vec<Name> {
+    let node = |action: &Action| match action {
+        Action::Survey { node, .. } | Action::Evict { node, dry_run: true, .. } => Some(node.clone()),
+        _ => None,
+    };
+    actions.iter().filter_map(node).collect()
 }
 
 /// The nodes that are about to get a label that some operand selects.

@@ -78,8 +78,9 @@ fn has_driver(member: &Member, node: &Name, rollout: &Outcome) -> bool {
 
 fn is_validated(names: &DriverNames, stack: &Stack, node: &Name) -> bool {
     stack.fleet.pods_on(node).any(|(_, pod)| {
-        let daemon_set = pod.origin.daemon_set.as_deref();
-        pod.ready && pod.origin.namespace == stack.namespace && daemon_set.is_some_and(names.is_validator)
+        pod.ready
+            && pod.origin.namespace == stack.namespace
+            && stack.fleet.is_of_operand(pod, names.is_validator)
     })
 }
 

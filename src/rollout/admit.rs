@@ -1,6 +1,6 @@
 //! Look first, pull first, and only then cordon.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::SignedDuration;
 
@@ -228,17 +228,19 @@ impl<'e, 'a> Admission<'_, '_, 'e, 'a> {
 
 /// Groups the nodes that share a job, directly or through other nodes.
 fn gangs<'l, 'e, 'a>(nodes: &'l [Looked<'e, 'a>]) -> impl Iterator<Item = Vec<&'l Looked<'e, 'a>>> {
-    let keys = |looked: &'l Looked<'e, 'a>| looked.users.jobs().filter_map(|job| job.gang.as_deref());
-    let mut rest: Vec<_> = nodes.iter().rev().collect();
+    let keys = |index: usize| nodes[index].users.jobs().filter_map(|job| job.gang.as_deref());
+    let mut members = BTreeMap::<_, Vec<_>>::new();
+    for index in 0..nodes.len() {
+        keys(index).for_each(|key| members.entry(key).or_default().push(index));
+    }
+    let mut rest = BTreeSet::from_iter(0..nodes.len());
     std::iter::from_fn(move || {
-        let mut gang = vec![rest.pop()?];
-        loop {
-            let shared: BTreeSet<_> = gang.iter().flat_map(|looked| keys(looked)).collect();
-            let before = gang.len();
-            gang.extend(rest.extract_if(.., |looked| keys(looked).any(|key| shared.contains(key))));
-            if gang.len() == before {
-                return Some(gang);
-            }
+        let (mut gang, mut reached) = (Vec::new(), VecDeque::from([rest.pop_first()?]));
+        while let Some(index) = reached.pop_front() {
+            gang.push(&nodes[index]);
+            let sharing = keys(index).filter_map(|key| members.remove(key)).flatten();
+            reached.extend(sharing.filter(|other| rest.remove(other)));
         }
+        Some(gang)
     })
 }

@@ -69,16 +69,12 @@ impl<'a> Engine<'a> {
     /// By hand a node is upgraded by deleting its pod, so its DaemonSet must have the wanted
     /// revision. And after such a change, a revert must not restart the pods that never left.
     fn changes_in_place(&self, stack: &Stack, goal: &Goal, revision: &Revision, claims: &Claims) -> bool {
-        let runs_goal = || {
-            let mut pods = self.fleet.pods.iter().map(|(_, pod)| pod);
-            pods.any(|pod| pod.origin.hash == goal.hash() && pod.belongs_to(stack.namespace, revision.name()))
-        };
         self.names.starts_on_pod_deletion
             && revision.adoption.is_none()
             && revision.serves_pool_of(&goal.driver.identity)
             && claims.pinned.contains(revision.name())
             && !claims.in_flight.contains(revision.name())
-            && (!stack.upgrade.automatic || runs_goal())
+            && (!stack.upgrade.automatic || revision.installed().any(|installed| installed == goal.hash()))
     }
 
     /// A second DaemonSet with the same revision, which takes over as the last proven one.

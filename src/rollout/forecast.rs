@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::admit::Candidate;
+use super::pins::{NO_DRIVER, unwanted};
 use super::queue::kind_of;
 use super::report::Tally;
 use super::revisions::{Goal, Revision};
@@ -14,7 +15,7 @@ use super::state::Failure;
 use super::view::View;
 use super::{Engine, Pass, Rollout, Served};
 use crate::action::Draft;
-use crate::fleet::{Fleet, Name, Workload};
+use crate::fleet::{Fleet, Name, Node, Workload};
 use crate::stack::{DriverNames, Stack};
 
 #[derive(Debug, Default, Serialize)]
@@ -53,9 +54,8 @@ pub struct Turn {
 
 /// The nodes that have a driver of ours which none of a vendor's stacks wants.
 pub fn removals<'f>(names: &DriverNames, stacks: &[Stack], fleet: &'f Fleet) -> Vec<&'f Name> {
-    let is_wanted = |name: &Name| stacks.iter().any(|stack| stack.has_driver_on(name));
-    let pinned = fleet.nodes.iter().filter(|(_, node)| node.labels.has(names.pin_label));
-    pinned.map(|(name, _)| name).filter(|name| !is_wanted(name)).collect()
+    let has_driver = |node: &Node| node.labels.get(names.pin_label).is_some_and(|pin| pin != NO_DRIVER);
+    unwanted(names, stacks, fleet).filter(|(_, node)| has_driver(node)).map(|(name, _)| name).collect()
 }
 
 pub fn forecast(names: &'static DriverNames, stack: &Stack, now: Timestamp) -> Forecast {

@@ -37,6 +37,7 @@ use serde_json::Value;
 
 pub use adopt::{Adoption, adopt};
 pub use parting::Parting;
+pub use pins::NO_DRIVER;
 pub use repair::RepairState;
 use report::Obstacle;
 use revisions::{Claims, Goal, Revision};
@@ -185,7 +186,8 @@ impl<'d> Pass<'d> {
 
 impl<'a> Engine<'a> {
     fn revision(&self, name: &str) -> Option<&'a Revision<'a>> {
-        self.revisions.iter().find(|revision| revision.name() == name)
+        let first = self.revisions.partition_point(|revision| revision.name() < name);
+        self.revisions.get(first).filter(|revision| revision.name() == name)
     }
 
     /// Whether a step that began at `since` has used up its `limit`. Some of the work in a step is ours, so

@@ -1,12 +1,13 @@
 //! Sorts a stack's nodes into those in flight, those that wait and those that are done.
 
 use super::budget::Budget;
+use super::pins::NO_DRIVER;
 use super::report::{Obstacle, Severity, Tally};
 use super::revisions::Goal;
 use super::state::{Failure, Phase, State};
 use super::step::{Flight, RESTART_LIMIT};
 use super::swaps::Swaps;
-use super::view::View;
+use super::view::{AUTOSCALER_MARKS, View};
 use super::{Outcome, Pass, Rollout, Served};
 use crate::stack::{NodeDriver, Progress};
 
@@ -117,8 +118,10 @@ impl<'e, 'a> Rollout<'e, 'a> {
         let (view, rules) = (&served.view, &self.stack.upgrade);
         if view.garbled {
             let message = format!(
-                "annotation {} cannot be read; remove it and uncordon the node",
-                view.names.state_annotation
+                "annotation {} cannot be read; remove it, uncordon the node, and remove the annotations {} unless \
+                 they are yours",
+                view.names.state_annotation,
+                AUTOSCALER_MARKS.join(" and "),
             );
             tally.obstacles.push(Obstacle::on(view, Severity::NeedsPerson, "UnreadableState", message));
             return false;
@@ -156,6 +159,7 @@ impl<'e, 'a> Rollout<'e, 'a> {
             tally.preparing = true;
             return false;
         }
+        tally.obstacles.extend(lost_driver(view, goal));
         let mut patch = view.labelled(rules.automatic.then_some(progress));
         if view.setback(goal).is_none() || progress == Progress::Done {
             view.note_setback(None, &mut patch);
@@ -190,4 +194,14 @@ impl<'e, 'a> Rollout<'e, 'a> {
             tally.moving = true;
         }
     }
+}
+
+/// Only the DaemonSet of a wanted driver can be made again.
+fn lost_driver(view: &View, goal: &Goal) -> Option<Obstacle> {
+    let pin = view.pin.filter(|pin| *pin != NO_DRIVER && view.pinned.is_none() && goal.revision.is_some())?;
+    let message = format!(
+        "has no driver, as DaemonSet {pin} was deleted; put that driver back in the policy, or move the node on with \
+         `gpu-operator upgrade start`"
+    );
+    Some(Obstacle::on(view, Severity::NeedsPerson, "DriverDeleted", message))
 }

@@ -1,10 +1,16 @@
 //! What holds up the whole rollout, or one node that waits for its turn.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
 use super::admit::Candidate;
 use super::adopt::Adoption;
 use super::report::{Obstacle, Severity, Tally};
 use super::{Pass, RepairState, Rollout};
 use crate::fleet::{Cordon, Pod};
+
+/// So many nodes do not fail to pull by chance, and more would only burden the registry.
+const MANY_FAILED_PULLS: usize = 20;
 
 impl Rollout<'_, '_> {
     /// Whether only nodes that a person starts may go.
@@ -103,15 +109,15 @@ impl Rollout<'_, '_> {
     /// is more likely the tag's than the node's, and nothing starts.
     pub fn pull_fails(&self, candidates: &mut Vec<Candidate>, tally: &mut Tally) -> bool {
         let is_late = |pod: &Pod| !pod.pulled && pod.created + self.stack.upgrade.timeout < self.engine.now;
-        let mut stops = false;
+        let (mut stops, before) = (false, candidates.len());
+        let proven = OnceCell::new();
         candidates.retain(|Candidate { view, goal, pull, .. }| {
             let Some(pod) = pull.filter(|pod| pod.pull_failed || is_late(pod)) else { return true };
             if self.building.contains(goal.hash()) {
                 stops = true;
                 return false;
             }
-            let runs_elsewhere = self.nodes.iter().any(|served| served.view.proves(goal.hash()));
-            let is_fatal = pod.pull_failed && !runs_elsewhere;
+            let is_fatal = pod.pull_failed && !proven.get_or_init(|| self.proven()).contains(goal.hash());
             let severity = if is_fatal { Severity::Stops } else { Severity::MayPass };
             let cause = pod.trouble.as_deref().unwrap_or("the pull has not finished in time");
             let message = format!("{cause}; see the events of pod {}/{}", pod.origin.namespace, pod.name);
@@ -119,6 +125,16 @@ impl Rollout<'_, '_> {
             stops |= is_fatal;
             false
         });
+        if before - candidates.len() >= MANY_FAILED_PULLS {
+            candidates.retain(|candidate| candidate.by_hand || candidate.pull.is_some());
+        }
         stops
+    }
+
+    /// The wanted revisions that work on some node.
+    fn proven(&self) -> BTreeSet<&str> {
+        let proofs =
+            self.nodes.iter().filter_map(|it| Some(it.goal?.hash()).filter(|hash| it.view.proves(hash)));
+        proofs.collect()
     }
 }

@@ -8,11 +8,11 @@ use super::step::Flight;
 use super::swaps::Swaps;
 use super::view::View;
 use super::{Engine, Pass};
-use crate::fleet::{Cordon, Kind};
-use crate::stack::{Member, NodePatch, Progress, Stack, Upgrade};
+use crate::fleet::{Cordon, Fleet, Kind, Name, Node};
+use crate::stack::{DriverNames, Member, NodePatch, Progress, Stack, Upgrade, Wish};
 
 /// A pin that keeps an adopted DaemonSet, which serves every node without one, off a node.
-const NO_DRIVER: &str = "none";
+pub const NO_DRIVER: &str = "none";
 
 impl<'a> Engine<'a> {
     /// Gives a node its first pin, or back the one that it lost.
@@ -112,12 +112,7 @@ impl<'a> Engine<'a> {
     pub fn retire_unwanted(&self, stacks: &'a [Stack<'a>], pass: &mut Pass) -> Vec<Vec<Obstacle>> {
         let no_rules = Upgrade::default();
         let mut obstacles = vec![Vec::new(); stacks.len()];
-        for (name, node) in self.fleet.nodes.iter() {
-            let is_ours =
-                node.labels.has(self.names.pin_label) || node.annotations.has(self.names.state_annotation);
-            if !is_ours || stacks.iter().any(|stack| stack.has_driver_on(name)) {
-                continue;
-            }
+        for (name, node) in unwanted(self.names, stacks, self.fleet) {
             let view = View::new(self, name, node, Member::default());
             let owns = |stack: &Stack| {
                 view.pinned.is_some_and(|pinned| pinned.stored.object.is_owned_by(&stack.policy.uid))
@@ -157,4 +152,19 @@ impl<'a> Engine<'a> {
         patch.label(view.node, self.names.pin_label, pin);
         pass.draft.patch_node(view.name, patch, None);
     }
+}
+
+/// The nodes that are pinned or in our hands, and on which none of a vendor's stacks wants a driver.
+pub fn unwanted<'f>(
+    names: &DriverNames,
+    stacks: &[Stack],
+    fleet: &'f Fleet,
+) -> impl Iterator<Item = (&'f Name, &'f Node)> {
+    let members = stacks.iter().flat_map(|stack| &stack.nodes);
+    let wanted: foldhash::HashSet<_> =
+        members.filter(|(_, member)| member.driver != Wish::None).map(|(name, _)| name).collect();
+    fleet.nodes.iter().filter(move |(name, node)| {
+        !wanted.contains(name)
+            && (node.labels.has(names.pin_label) || node.annotations.has(names.state_annotation))
+    })
 }

@@ -17,24 +17,38 @@ pub struct Revision<'a> {
     pub stored: StoredDriver<'a>,
     pub failures: Vec<Failure>,
     pub has_ready_pod: bool,
+    /// After a change in place, its pods have more than one.
+    pod_hashes: Vec<&'a str>,
     pub consumers: Vec<Selector>,
     pub adoption: Option<Adoption>,
 }
 
 impl<'a> Revision<'a> {
+    /// Sorted by name.
     pub fn all(fleet: &'a Fleet, vendor: &str) -> Vec<Self> {
+        let origins = fleet.origins();
         let read = |stored: StoredDriver<'a>| {
             let text = stored.object.annotation(Failure::ANNOTATION).unwrap_or_default();
             let mut failures: Vec<Failure> = serde_json::from_str(text).unwrap_or_default();
             failures.retain(|failure| failure.revision == stored.identity.revision);
             let Key { namespace, name, .. } = stored.key;
-            let has_ready_pod =
-                fleet.pods.iter().any(|(_, pod)| pod.ready && pod.belongs_to(namespace, name));
+            let its = || origins.iter().filter(|(origin, _)| origin.is(namespace, name));
+            let has_ready_pod = its().any(|(_, is_ready)| *is_ready);
+            let pod_hashes = its().map(|(origin, _)| origin.hash.as_str()).collect();
             let consumers = serde_json::from_str(stored.object.annotation(CONSUMERS).unwrap_or_default())
                 .unwrap_or_default();
-            Self { adoption: Adoption::of(stored.object), stored, failures, has_ready_pod, consumers }
+            Self {
+                adoption: Adoption::of(stored.object),
+                stored,
+                failures,
+                has_ready_pod,
+                pod_hashes,
+                consumers,
+            }
         };
-        StoredDriver::all(fleet, vendor).into_iter().map(read).collect()
+        let mut all: Vec<_> = StoredDriver::all(fleet, vendor).into_iter().map(read).collect();
+        all.sort_by_key(Self::name);
+        all
     }
 
     pub fn name(&self) -> &'a str {
@@ -43,9 +57,17 @@ impl<'a> Revision<'a> {
 
     /// The revision that one of its pods installs.
     pub fn installed_by<'p>(&'p self, pod: &'p Pod) -> &'p str {
-        let runs_template =
-            self.adoption.as_ref().is_some_and(|adoption| adoption.fingerprint == pod.origin.hash);
-        if runs_template { &self.stored.identity.revision } else { &pod.origin.hash }
+        self.installed_under(&pod.origin.hash)
+    }
+
+    /// The revisions that its pods install.
+    pub fn installed(&self) -> impl Iterator<Item = &str> {
+        self.pod_hashes.iter().map(|hash| self.installed_under(hash))
+    }
+
+    fn installed_under<'p>(&'p self, pod_hash: &'p str) -> &'p str {
+        let runs_template = self.adoption.as_ref().is_some_and(|adoption| adoption.fingerprint == pod_hash);
+        if runs_template { &self.stored.identity.revision } else { pod_hash }
     }
 
     /// Whether the driver that a pod of this DaemonSet installs has come up on any node.
@@ -125,7 +147,9 @@ impl Claims {
             }
         }
         claims.pinned = kept.iter().copied().map(str::to_owned).collect();
-        kept.extend(engine.fleet.pods.iter().filter_map(|(_, pod)| pod.origin.daemon_set.as_deref()));
+        kept.extend(
+            engine.fleet.origins().into_iter().filter_map(|(origin, _)| origin.daemon_set.as_deref()),
+        );
         for goal in goals {
             kept.extend(goal.revision.iter().chain(&goal.proven).map(|revision| revision.name()));
             claims.copies.extend(goal.driver.mounts.iter().map(|mount| mount.copy.clone()));

@@ -10,6 +10,8 @@ use crate::stack::Upgrade;
 
 /// Time for the scheduler to see a cordon or taint and finish the bindings that it had begun.
 pub const SETTLE: SignedDuration = SignedDuration::from_millis(250);
+/// Time for a pending pod to take the place of one that has gone. The scheduler backs off for 10 s at most.
+const RETURN: SignedDuration = SignedDuration::from_secs(15);
 /// Each list may cost the API server a scan of all pods.
 const SURVEYS_PER_PASS: usize = 32;
 /// How old a survey may be when a driver is removed on its word.
@@ -45,7 +47,8 @@ impl<'a> Engine<'a> {
 
     /// [`Self::confirm`] for a closed node. The first survey since it changed may have missed a binding under way.
     pub fn confirm_settled(&self, view: &View, survey: &Survey, rules: &Upgrade, pass: &mut Pass) -> bool {
-        let settled_at = survey.first_asked_at + SETTLE;
+        let returned_by = survey.vacated_at.map(|at| at + RETURN).unwrap_or_default();
+        let settled_at = returned_by.max(survey.first_asked_at + SETTLE);
         if survey.asked_at >= settled_at {
             return self.confirm(view, survey, rules, pass);
         }

@@ -37,7 +37,8 @@ impl<'a> Engine<'a> {
     }
 
     /// It has none of the vendor's labels, so that neither the vendor's programs nor the
-    /// anti-affinity between drivers take it for a driver.
+    /// anti-affinity between drivers take it for a driver. It asks for the driver's privileges, so that
+    /// admission refuses it if it would refuse the driver for them.
     pub fn start_pull(&self, view: &View, stack: &Stack, goal: &Goal, pass: &mut Pass) {
         let driver = &goal.driver.body["spec"]["template"]["spec"];
         let used =
@@ -52,6 +53,7 @@ impl<'a> Engine<'a> {
                     "name": format!("image-{}", containers.len()),
                     "image": container["image"],
                     "imagePullPolicy": container["imagePullPolicy"],
+                    "securityContext": container["securityContext"],
                     "command": ["true"],
                     "env": hide_gpus,
                 }));
@@ -63,6 +65,7 @@ impl<'a> Engine<'a> {
             "imagePullSecrets": driver["imagePullSecrets"],
             "serviceAccountName": driver["serviceAccountName"],
             "hostNetwork": driver["hostNetwork"],
+            "hostPID": driver["hostPID"],
         });
         self.start_task(view, stack, &self.pull_name(view, goal), json!({"spec": spec}), pass);
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::daemon_sets::owners;
-use super::revisions::{CONSUMERS, Claims, Goal};
+use super::revisions::{CONSUMERS, Claims, Goal, Revision};
 use super::{Engine, Pass};
 use crate::action::Action;
 use crate::fleet::Key;
@@ -51,21 +51,13 @@ impl Engine<'_> {
             mounts.any(|(kind, name)| *kind == key.kind && *name == key.name)
         };
         // A pod from before an update in place mounts copies that its DaemonSet no longer names.
-        let has_older_pods = || {
-            self.fleet.pods.iter().any(|(_, pod)| {
-                let revision = pod.origin.daemon_set.as_deref().and_then(|name| self.revision(name));
-                revision
-                    .is_some_and(|revision| revision.stored.identity.revision != revision.installed_by(pod))
-            })
-        };
+        let has_older_pods = |it: &Revision| it.installed().any(|hash| hash != it.stored.identity.revision);
+        if self.revisions.iter().any(has_older_pods) {
+            return;
+        }
         for (key, object) in self.fleet.objects.iter() {
             let is_copy = object.annotation(Mount::ANNOTATION) == Some(self.names.vendor);
-            if is_copy
-                && !object.deleting
-                && !claims.copies.contains(key)
-                && !is_mounted(key)
-                && !has_older_pods()
-            {
+            if is_copy && !object.deleting && !claims.copies.contains(key) && !is_mounted(key) {
                 pass.draft.push(Action::Delete { key: key.clone(), uid: object.uid.clone() });
             }
         }

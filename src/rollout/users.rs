@@ -1,6 +1,7 @@
 //! Sorts a node's pods into those to wait for, those to evict and those that are in the way.
 
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::Taint;
 use kube::core::{Selector, SelectorExt};
 
 use super::report::{Obstacle, Severity};
@@ -8,6 +9,7 @@ use super::view::{View, no_schedule};
 use super::{Engine, Pass};
 use crate::action::Action;
 use crate::fleet::{Controller, Eviction, Key, Kind, Survey, Workload, tolerates};
+use crate::stack::repair::keeps_pods_away;
 use crate::stack::{Removal, UPGRADE_TAINT, Upgrade};
 
 /// How long past its grace period a terminating pod counts as stuck.
@@ -36,16 +38,16 @@ impl<'a> Users<'a> {
         self.awaited.iter().chain(self.to_evict.iter().filter(|pod| pod.is_job)).copied()
     }
 
-    /// A cordon does not keep a DaemonSet's pod away. [`UPGRADE_TAINT`] does.
+    /// Whether it takes [`UPGRADE_TAINT`] to keep one away. Every DaemonSet's pod tolerates a cordon.
     pub fn would_return(&self) -> bool {
-        self.to_evict.iter().any(|pod| pod.is_of_daemon_set())
+        self.to_evict.iter().any(|pod| pod.is_of_daemon_set() || tolerates(&pod.tolerations, &cordon()))
     }
 
     /// A pod that should be leaving and is not.
     pub fn stuck(&self, view: &View, now: Timestamp) -> Option<Obstacle> {
         self.to_evict.iter().find_map(|pod| {
             let (reason, message) = match (pod.gone_by, &pod.refusal) {
-                (Some(gone_by), _) if gone_by + OVERDUE < now => {
+                _ if is_overdue(pod, now) => {
                     ("PodStuck", format!("pod {} is still terminating past its grace period", pod.path()))
                 }
                 (None, Some(refusal)) => {
@@ -122,7 +124,7 @@ impl<'a> Engine<'a> {
                 .flatten()
                 .map(|limit| limit.map_or(Timestamp::MAX, |limit| started.min(self.now) + limit))
                 .max();
-            if let Some(ends) = ends.filter(|ends| *ends > self.now) {
+            if let Some(ends) = ends.filter(|ends| *ends > self.now && !is_overdue(pod, self.now)) {
                 users.awaited.push(pod);
                 users.wait_ends =
                     users.wait_ends.into_iter().chain([ends]).min().filter(|ends| *ends != Timestamp::MAX);
@@ -157,6 +159,26 @@ impl<'a> Engine<'a> {
         users
     }
 
+    /// Evicting a pod that has come onto the node since it was `closed` would only bring the next. So it
+    /// stays, and is in the way if it uses a GPU.
+    pub fn spare_intruders(&self, view: &View, rules: &Upgrade, closed: Timestamp, users: &mut Users) {
+        let has_come_past = |pod: &mut &Workload| {
+            let mut taints = view.node.taints.iter().filter(|taint| keeps_pods_away(taint));
+            pod.created > closed
+                && pod.gone_by.is_none()
+                && !pod.is_of_daemon_set()
+                && taints.all(|taint| tolerates(&pod.tolerations, taint))
+        };
+        let intruders: Vec<_> = users.to_evict.extract_if(.., has_come_past).collect();
+        if let Some(pod) = intruders.into_iter().find(|pod| self.uses_gpu(pod, rules)) {
+            let message = format!(
+                "pod {} uses a GPU and tolerates the taints that keep work off the node; narrow its tolerations",
+                pod.path()
+            );
+            users.immovable.get_or_insert(Obstacle::on(view, Severity::NeedsPerson, "TolerantPod", message));
+        }
+    }
+
     pub fn uses_gpu(&self, pod: &Workload, rules: &Upgrade) -> bool {
         let is_daemon = pod.is_of_daemon_set() || pod.controller == Controller::Kubelet;
         let paused_by_driver =
@@ -185,6 +207,14 @@ impl<'a> Engine<'a> {
             _ => false,
         }
     }
+}
+
+fn cordon() -> Taint {
+    Taint { value: None, ..no_schedule("node.kubernetes.io/unschedulable") }
+}
+
+fn is_overdue(pod: &Workload, now: Timestamp) -> bool {
+    pod.gone_by.is_some_and(|gone_by| gone_by + OVERDUE < now)
 }
 
 fn matches(selector: &Selector, pod: &Workload) -> bool {

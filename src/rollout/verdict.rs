@@ -27,7 +27,9 @@ impl Engine<'_> {
         failures.retain(|failure| failure.attempt == goal.attempt && !is_mended(failure));
 
         let mut annotations = Map::new();
-        if failures != revision.failures {
+        // A DaemonSet that is used again still has the failures of the revision that it had before.
+        let is_noted = revision.stored.object.annotation(Failure::ANNOTATION).is_some();
+        if failures != revision.failures || (failures.is_empty() && is_noted) {
             let text = (!failures.is_empty()).then(|| to_json(&failures).to_string());
             annotations.insert(Failure::ANNOTATION.into(), json!(text));
         }

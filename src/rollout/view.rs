@@ -9,7 +9,7 @@ use crate::fleet::{Cordon, Name, Node, Pod, PodKey};
 use crate::stack::{DriverNames, Member, NodePatch, Progress, UPGRADE_TAINT, Wish, to_json};
 
 /// These keep Cluster Autoscaler and Karpenter from removing a node that we emptied.
-const AUTOSCALER_MARKS: [&str; 2] =
+pub const AUTOSCALER_MARKS: [&str; 2] =
     ["cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"];
 
 pub struct View<'a> {
@@ -37,12 +37,13 @@ impl<'a> View<'a> {
         let names = engine.names;
         let pin = node.labels.get(names.pin_label);
         let pinned = pin.and_then(|pin| engine.revision(pin));
-        let pod_of = |is_it: &dyn Fn(&str) -> bool| {
-            let pods = engine.fleet.pods_on(name).filter(|(_, pod)| {
-                pinned.is_none_or(|pinned| pod.origin.namespace == pinned.stored.key.namespace)
-                    && pod.origin.daemon_set.as_deref().is_some_and(is_it)
-            });
-            pods.max_by_key(|(_, pod)| (!pod.terminating, pod.created))
+        let pods = engine.fleet.pods_on(name).filter(|(_, pod)| {
+            pinned.is_none_or(|pinned| pod.origin.namespace == pinned.stored.key.namespace)
+        });
+        let pods: Vec<_> = pods.collect();
+        let pod_of = |is_it: &dyn Fn(&Pod) -> bool| {
+            let fitting = pods.iter().copied().filter(|(_, pod)| is_it(pod));
+            fitting.max_by_key(|(_, pod)| (!pod.terminating, pod.created))
         };
         let stored = node.annotations.get(names.state_annotation);
         let state = stored.and_then(State::parse).map(Box::new);
@@ -54,8 +55,8 @@ impl<'a> View<'a> {
             pinned,
             garbled: stored.is_some() && state.is_none(),
             state,
-            driver: pinned.and_then(|_| pod_of(&|name| Some(name) == pin)),
-            validator: pod_of(&names.is_validator),
+            driver: pinned.and_then(|_| pod_of(&|pod| pod.origin.daemon_set.as_deref() == pin)),
+            validator: pod_of(&|pod| engine.fleet.is_of_operand(pod, names.is_validator)),
             needs_validator: member.validated,
             is_inherited: member.is_inherited,
             brings_driver: member.driver == Wish::None && pin.is_none(),

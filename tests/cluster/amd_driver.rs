@@ -1,5 +1,7 @@
 //! AMD's managed driver, from its first install to its removal.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{Fault, Node, Rule, Vendor};
@@ -20,8 +22,23 @@ async fn a_driver_installs_upgrades_with_one_reboot_each_and_rolls_back() -> Res
         .await?;
     installs_without_a_cordon(&world).await?;
     world.run_gpu_pods("serve", Vendor::Amd, &world.nodes).await?;
+    let strangers = run_somebody_elses_device_plugin(&world).await?;
     upgrades_although_the_operator_dies_during_a_reboot(&mut world).await?;
+    assert_eq!(world.uids(NAMESPACE, "app=sriov").await?, strangers);
     rolls_back_and_obeys_the_retry_label(&world).await
+}
+
+async fn run_somebody_elses_device_plugin(world: &World) -> Result<BTreeSet<String>> {
+    let (labels, pod) =
+        (json!({"app": "sriov"}), json!({"containers": [{"name": "main", "image": "sriov"}]}));
+    world
+        .create([json!({
+            "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "sriov-device-plugin", "namespace": NAMESPACE},
+            "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
+        })])
+        .await?;
+    world.wait_for_ready_pods(NAMESPACE, "app=sriov", world.nodes.len()).await?;
+    world.uids(NAMESPACE, "app=sriov").await
 }
 
 async fn installs_without_a_cordon(world: &World) -> Result<()> {

@@ -24,10 +24,21 @@ async fn a_driver_that_crash_loops_costs_one_of_a_hundred_nodes() -> Result<()> 
 }
 
 #[tokio::test]
-async fn a_tag_that_cannot_be_pulled_cordons_nothing_and_goes_on_once_it_can() -> Result<()> {
+async fn a_driver_that_would_be_refused_or_cannot_be_pulled_cordons_nothing_until_it_can() -> Result<()> {
     let world = World::busy(3, json!({})).await?;
-    let rule = world.add_rule(Rule::new(Fault::PullError, NEW));
+    let enforce = async |level: &str| {
+        let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}});
+        world.patch("Namespace", "", NAMESPACE, labels).await
+    };
+    enforce("baseline").await?;
+    let probe =
+        ["run", "probe", "--image=probe", "--privileged", "--dry-run=server", "--namespace", NAMESPACE];
+    world.wait_for("Pod Security", async || Ok(world.kubectl(&probe).await.is_err())).await?;
     world.set_version(NEW).await?;
+    world.status("the refusal", |status| status.to_string().contains("violates PodSecurity")).await?;
+
+    let rule = world.add_rule(Rule::new(Fault::PullError, NEW));
+    enforce("privileged").await?;
     let status = world.halted("Stalled", 0).await?;
     assert_mentions(stall(&status), &[&format!("nvcr.io/nvidia/driver:{NEW}-ubuntu22.04")]);
     assert_eq!(world.journal().await?.ever_cordoned.len(), 0);

@@ -113,6 +113,24 @@ async fn every_kind_of_gpu_user_leaves_and_bystanders_stay() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_pod_that_tolerates_everything_keeps_its_driver_and_its_node_is_handed_back() -> Result<()> {
+    let world = World::idle(1, json!({})).await?;
+    world
+        .create([replica("clingy", &world.nodes[0], |spec| {
+            // Its successor is pending until it has gone.
+            spec["containers"][0]["resources"] = json!({"limits": {"nvidia.com/gpu": "8"}});
+            spec["tolerations"] = json!([{"operator": "Exists"}]);
+        })])
+        .await?;
+    world.wait_for_ready_pods("default", "app=clingy", 1).await?;
+    world.set_version(NEW).await?;
+    assert_mentions(&world.blocked("NotEmptied").await?, &["default/clingy-", "narrow its tolerations"]);
+    assert_eq!(world.nodes_on(OLD).await?.len(), 1);
+    assert_eq!(world.safe_journal().await?.cordoned_now.len(), 0);
+    Ok(())
+}
+
+#[tokio::test]
 async fn unmanaged_pods_and_local_data_go_only_as_the_policy_allows() -> Result<()> {
     let world = World::idle(2, serde_json::from_str(ALL_AT_ONCE)?).await?;
     let scratch = replica("scratch", &world.nodes[1], |spec| {

@@ -15,6 +15,7 @@ mod platforms;
 mod releases;
 mod repair;
 mod rights;
+mod rollout;
 mod samples;
 mod sandbox;
 mod scripts;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gpu_operator::fleet::{Fleet, Key, Kind, Labels, Node, Object, PodKey, Policy, Seen, Source, Spec};
+use gpu_operator::fleet::{
+    Cordon, Fleet, Key, Kind, Labels, Node, Object, PodKey, Policy, Seen, Source, Spec,
+};
 use gpu_operator::nvidia::VENDOR;
 use gpu_operator::stack::{Driver, NodePatch, Site, Stack, Stacks, Wish, from_json};
 use jiff::Timestamp;
@@ -199,6 +201,8 @@ impl World {
 
     pub fn write(&mut self, name: &str, patch: &NodePatch) {
         self.edit(name, |node| {
+            node.cordon =
+                patch.unschedulable.map_or(node.cordon, |is| if is { Cordon::Ours } else { Cordon::None });
             patch.taints.iter().for_each(|taints| node.taints.clone_from(taints));
             patch.labels.iter().for_each(|(key, value)| set(&mut node.labels, key, value.as_deref()));
             patch
@@ -245,11 +249,14 @@ impl World {
     /// Gives a node a pod of a DaemonSet, and returns what takes it away again.
     pub fn run_pod(&mut self, node: &str, daemon_set: &str, ready: bool) -> PodKey {
         let owner = json!({"kind": "DaemonSet", "name": daemon_set, "uid": "1", "controller": true});
-        let pod = json!({
+        self.store_pod(json!({
             "metadata": {"name": "pod", "namespace": NAMESPACE, "uid": daemon_set, "ownerReferences": [owner]},
             "spec": {"nodeName": node},
             "status": {"conditions": [{"type": "Ready", "status": if ready { "True" } else { "False" }}]},
-        });
+        }))
+    }
+
+    pub fn store_pod(&mut self, pod: Value) -> PodKey {
         let (key, pod) = serde_json::from_value::<Seen<(PodKey, Option<_>)>>(pod).unwrap().record;
         let version = self.next_version();
         self.fleet.pods.observe(key.clone(), version, pod.unwrap(), Source::Watch);

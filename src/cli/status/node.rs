@@ -10,7 +10,7 @@ use crate::api::status::{NodeRepair, RepairRun, RepairStep};
 use crate::api::time::Time;
 use crate::cli::snapshot::Snapshot;
 use crate::fleet::{Cordon, Fleet, Key, Kind, Name, Node, Object};
-use crate::rollout::{Adoption, Phase, RepairState, State};
+use crate::rollout::{Adoption, NO_DRIVER, Phase, RepairState, State};
 use crate::stack::repair::NodeRecord;
 use crate::stack::{DriverNames, Progress, StoredDriver};
 
@@ -62,6 +62,9 @@ pub struct NodeDriver {
     /// The UID of the policy that made its DaemonSet.
     #[serde(skip)]
     pub owner: Option<String>,
+    /// Its DaemonSet is gone.
+    #[serde(skip)]
+    is_lost: bool,
 }
 
 impl NodeDriver {
@@ -83,6 +86,7 @@ impl NodeDriver {
         let owners = pinned.into_iter().flat_map(|pinned| &pinned.object.owners);
         Some(Self {
             version: running.map_or("unknown", |running| &running.identity.version).into(),
+            is_lost: pinned.is_none() && pin != NO_DRIVER,
             progress: progress.map(str::to_owned),
             step: state.as_ref().map(|state| state.phase),
             since: state.map(|state| state.since),
@@ -121,7 +125,12 @@ impl NodeStatus {
         };
         let is_about_it = |blocker: &Blocker| match &blocker.node {
             Some(node) => **node == *name,
-            None => !blocker.message.contains("node ") || blocker.message.contains(&format!("node {name}:")),
+            // Ready's message names the nodes that it is about, as in "node gpu-1: ...".
+            None => {
+                let named = blocker.message.split("node ").skip(1).filter_map(|rest| rest.split(' ').next());
+                let named: Vec<_> = named.filter_map(|word| word.strip_suffix(':')).collect();
+                named.is_empty() || named.contains(&&*name)
+            }
         };
         for (install, all) in snapshot.stacks() {
             let mut listed = Vec::new();
@@ -139,7 +148,11 @@ impl NodeStatus {
             let stored = StoredDriver::all(fleet, names.vendor);
             status.driver = status.driver.or_else(|| NodeDriver::on(fleet, names, &stored, &name));
         }
-        let works = node.ready && !status.pods.is_empty() && status.pods.iter().all(|pod| pod.ready);
+        let has_lost_driver = status.driver.as_ref().is_some_and(|driver| driver.is_lost);
+        let works = node.ready
+            && !has_lost_driver
+            && !status.pods.is_empty()
+            && status.pods.iter().all(|pod| pod.ready);
         let repair_step = status.repair.as_ref().map(|repair| repair.step);
         status.state = match status.driver.as_ref().and_then(|driver| driver.step) {
             _ if repair_step.is_some_and(|step| step <= RepairStep::AwaitingApproval) => "Faulty",

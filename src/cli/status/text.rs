@@ -120,7 +120,7 @@ fn repair(out: &mut Formatter, repair: &NodeRepair, now: Timestamp) -> fmt::Resu
         (if *step == RepairStep::Failed { BAD } else { WARN }, span(now.duration_since(since.0)));
     writeln!(out, "\n  {BOLD}{node}{BOLD:#} has {fault}: {style}{step:?}{style:#} for {time}")?;
     message.lines().try_for_each(|line| writeln!(out, "    {line}"))?;
-    if *step == RepairStep::Failed {
+    if *step == RepairStep::Failed && fault != "UnreadableState" {
         writeln!(
             out,
             "    Mend it, and give it the resume label to try again, or remove its taint to return it."

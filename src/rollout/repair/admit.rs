@@ -79,7 +79,7 @@ impl<'a> Ward<'_, 'a> {
         Some((RepairStep::Waiting, message))
     }
 
-    /// The same count as the stack's rollout makes, with the nodes that bring their own driver.
+    /// Unlike the rollout's, it is a share of all the stack's nodes, those with a driver of their own included.
     fn budget(&self, owner: &'a Stack<'a>) -> Budget {
         let members =
             owner.nodes.iter().filter(|(name, it)| !it.is_guest && self.driver_stack(name).key == owner.key);

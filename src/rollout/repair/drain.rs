@@ -1,10 +1,9 @@
 //! Empties a node in repair, within every disruption budget and without waiting for jobs.
 
 use super::step::{Case, Next};
-use crate::fleet::{Survey, Workload, tolerates};
+use crate::fleet::Survey;
 use crate::rollout::Pass;
 use crate::rollout::report::PATIENCE;
-use crate::stack::repair::keeps_pods_away;
 use crate::stack::{UPGRADE_TAINT, Upgrade};
 
 impl<'a> Case<'_, '_, 'a> {
@@ -14,11 +13,8 @@ impl<'a> Case<'_, '_, 'a> {
         let looking = || Next::Wait("its pods are being listed".into());
         let survey = engine.current_survey(view, rules, pass).ok_or_else(looking)?;
         let mut users = engine.users(view, survey, rules, state.started, true);
-        let returned: Vec<_> = users.to_evict.extract_if(.., |pod| self.came_past_the_taints(pod)).collect();
-        let intruder = returned.iter().find(|pod| engine.uses_gpu(pod, rules)).map(|pod| {
-            format!("pod {} uses a GPU and tolerates the repair's taint; narrow its tolerations", pod.path())
-        });
-        let immovable = users.immovable.as_ref().map(|obstacle| obstacle.cause().to_owned()).or(intruder);
+        engine.spare_intruders(view, rules, state.started, &mut users);
+        let immovable = users.immovable.as_ref().map(|obstacle| obstacle.cause().to_owned());
         if users.would_return() && !view.has_taint(UPGRADE_TAINT) {
             return Err(Next::write(view.tainted(UPGRADE_TAINT), None));
         }
@@ -41,14 +37,5 @@ impl<'a> Case<'_, '_, 'a> {
         }
         leaving.map_or(Ok(()), |leaving| Err(Next::Wait(leaving)))?;
         engine.confirm_settled(view, survey, rules, pass).then_some(survey).ok_or_else(looking)
-    }
-
-    /// Evicting such a pod would only bring the next.
-    fn came_past_the_taints(&self, pod: &Workload) -> bool {
-        let mut taints = self.view.node.taints.iter().filter(|taint| keeps_pods_away(taint));
-        pod.created > self.state.started
-            && pod.gone_by.is_none()
-            && !pod.is_of_daemon_set()
-            && taints.all(|taint| tolerates(&pod.tolerations, taint))
     }
 }

@@ -96,7 +96,7 @@ impl<'e, 'a> Examiner<'e, 'a> {
 
     fn plugin(&self, view: &View) -> Option<&'a Pod> {
         let pods = self.engine.fleet.pods_on(view.name).map(|(_, pod)| pod);
-        let is_plugin = |pod: &&Pod| pod.origin.daemon_set.as_deref().is_some_and(self.rules.names.is_plugin);
+        let is_plugin = |pod: &&Pod| self.engine.fleet.is_of_operand(pod, self.rules.names.is_plugin);
         pods.filter(is_plugin).max_by_key(|pod| !pod.terminating)
     }
 

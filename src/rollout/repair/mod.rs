@@ -177,7 +177,7 @@ impl<'a> Ward<'_, 'a> {
             status.need_person += 1;
             let annotation = self.rules.names.state_annotation;
             let message = format!("annotation {annotation} cannot be read; remove it and the node's taint");
-            return self.entry(view, "", RepairStep::Failed, message, record);
+            return self.entry(view, "UnreadableState", RepairStep::Failed, message, record);
         };
         let is_faulty = self.examiner.remaining(view, &state.remedy, record).is_some();
         status.faulty += u32::from(is_faulty);

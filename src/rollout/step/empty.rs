@@ -16,7 +16,7 @@ impl Flight<'_, '_> {
         // Any survey from this phase will do to wait and evict by.
         let recent = engine.survey(view, rules).filter(|survey| survey.asked_at > state.since);
         let survey = recent.or_else(|| engine.current_survey(view, rules, pass))?;
-        let users = engine.users(view, survey, rules, state.started, state.phase == Phase::Draining);
+        let mut users = engine.users(view, survey, rules, state.started, state.phase == Phase::Draining);
         if let Some(first) = users.awaited.first() {
             if state.phase != Phase::Waiting {
                 return self.write(view.hold(self.enter(Phase::Waiting)), None, pass);
@@ -31,6 +31,9 @@ impl Flight<'_, '_> {
         }
         if state.phase == Phase::Waiting && !state.returning && !budget.take_place(state) {
             return None;
+        }
+        if state.phase != Phase::Waiting && view.has_taint(UPGRADE_TAINT) {
+            engine.spare_intruders(view, rules, state.since, &mut users);
         }
         if let Some(obstacle) = &users.immovable {
             engine.poll(view, survey, rules, pass);

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Flight, RESTART_LIMIT};
 use crate::fleet::{Pod, PodPhase};
-use crate::rollout::report::Obstacle;
+use crate::rollout::report::{Obstacle, Severity};
 use crate::rollout::state::{Phase, State};
 use crate::rollout::{CLOCK_SKEW, Pass};
 use crate::stack::NodePatch;
@@ -30,7 +30,16 @@ impl Flight<'_, '_> {
             }
             _ => {}
         }
-        self.judge(self.driver_trouble(), pass)
+        let refused = self
+            .refusal()
+            .map(|_| Obstacle::on(view, Severity::MayPass, "PodRefused", self.driver_trouble()));
+        self.judge(self.driver_trouble(), pass).or(refused)
+    }
+
+    /// Why the node has no driver pod, if the DaemonSet controller has said.
+    fn refusal(&self) -> Option<&str> {
+        let key = self.view.pinned.filter(|_| self.view.driver.is_none())?.stored.key;
+        self.engine.fleet.pod_refusal(&key.namespace, &key.name)
     }
 
     pub(super) fn old_driver_runs(&self) -> bool {
@@ -107,13 +116,9 @@ impl Flight<'_, '_> {
                 format!("pod {} restarted {RESTART_LIMIT} times (CrashLoopBackOff)", pod.name)
             }
             Some((_, pod)) => pod.describe(),
-            None => {
-                let key = self.view.pinned.map(|pinned| pinned.stored.key);
-                let refusal = key.and_then(|key| self.engine.fleet.pod_refusal(&key.namespace, &key.name));
-                refusal.map_or("there is no driver pod".into(), |refusal| {
-                    format!("there is no driver pod: {refusal}")
-                })
-            }
+            None => self.refusal().map_or("there is no driver pod".into(), |refusal| {
+                format!("there is no driver pod: {refusal}")
+            }),
         }
     }
 
