@@ -73,7 +73,7 @@ spec:
               memory: 64Mi
             requests:
               cpu: 5m
-              memory: 8Mi
+              memory: 10Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
