@@ -241,7 +241,9 @@ async fn a_report(world: &World) -> Result<()> {
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(&output.stdout[..])).entries()? {
         let mut entry = entry?;
         files.insert(entry.path()?.file_name().unwrap().to_string_lossy().into_owned());
+        let start = all.len();
         entry.read_to_string(&mut all)?;
+        serde_json::from_str::<Value>(&all[start..])?;
     }
     assert_mentions(
         &format!("{files:?}"),

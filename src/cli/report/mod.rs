@@ -39,6 +39,12 @@ struct Report<'a> {
     client: &'a Client,
     /// Each file's contents; a string is written as it is.
     files: BTreeMap<String, Value>,
+    /// The objects of each list, as JSON text, which takes far less memory.
+    lists: BTreeMap<String, Vec<String>>,
+    /// Where operands run.
+    namespaces: BTreeSet<String>,
+    /// The operator's pods.
+    operators: Vec<Key>,
     missing: Vec<String>,
     redactor: Redactor,
 }
@@ -54,6 +60,9 @@ impl Args {
         let mut report = Report {
             client: &client,
             files: BTreeMap::new(),
+            lists: BTreeMap::new(),
+            namespaces: BTreeSet::new(),
+            operators: Vec::new(),
             missing: Vec::new(),
             redactor: Redactor::default(),
         };
@@ -79,16 +88,12 @@ impl Report<'_> {
             Err(error) => self.missing.push(format!("status.json: {error:#}")),
         }
         let installs = Install::find(self.client, target).await.unwrap_or_else(|_| Install::assumed(target));
-        let mut namespaces: BTreeSet<_> = installs.iter().map(|install| install.namespace.clone()).collect();
+        self.namespaces.extend(installs.into_iter().map(|install| install.namespace));
         for kind in policy_kinds().chain([Kind::Node]) {
-            let from = collection(&Key::new(kind, "", ""));
-            let objects = self.add(kind.plural(), from, "", kind.is_policy()).await;
-            namespaces.extend(
-                objects.iter().filter_map(|it| it["metadata"]["namespace"].as_str()).map(str::to_owned),
-            );
+            self.add(kind.plural(), collection(&Key::new(kind, "", "")), "", kind.is_policy()).await;
         }
         self.add("node-events", Request::new("/api/v1/events"), "involvedObject.kind=Node", false).await;
-        for namespace in &namespaces {
+        for namespace in self.namespaces.clone() {
             for (api, plural) in [
                 ("apis/apps/v1", "deployments"),
                 ("apis/apps/v1", "daemonsets"),
@@ -96,34 +101,39 @@ impl Report<'_> {
                 ("api/v1", "pods"),
             ] {
                 let from = Request::new(format!("/{api}/namespaces/{namespace}/{plural}"));
-                let objects = self.add(&format!("{namespace}/{plural}"), from, "", false).await;
-                let operators =
-                    objects.iter().filter(|it| it["spec"]["containers"][0]["name"] == "gpu-operator");
-                let names: Vec<_> =
-                    operators.filter_map(|pod| pod["metadata"]["name"].as_str().map(str::to_owned)).collect();
-                for pod in names {
-                    self.add_log(Key::new(Kind::Pod, namespace, &pod)).await;
-                }
+                self.add(&format!("{namespace}/{plural}"), from, "", false).await;
             }
+        }
+        for pod in std::mem::take(&mut self.operators) {
+            self.add_log(pod).await;
         }
         Ok(())
     }
 
-    async fn add(&mut self, name: &str, from: Request, fields: &str, is_users: bool) -> &[Value] {
-        let (mut objects, mut sample) = (Vec::new(), Sample::default());
+    async fn add(&mut self, name: &str, from: Request, fields: &str, is_policy: bool) {
+        let (name, mut objects, mut sample) = (format!("{name}.json"), Vec::new(), Sample::default());
         let take = |mut object: Value| {
             // A node's cached images name users' work.
             object.get_mut("status").and_then(Value::as_object_mut).map(|status| status.remove("images"));
-            self.redactor.object(&mut object, is_users);
-            objects.extend(sample.keeps(&object).then_some(object));
+            self.redactor.object(&mut object, is_policy);
+            let [namespace, name] = ["namespace", "name"].map(|field| object["metadata"][field].as_str());
+            self.namespaces.extend(namespace.filter(|_| is_policy).map(str::to_owned));
+            if object["spec"]["containers"][0]["name"] == "gpu-operator" {
+                self.operators.extend(
+                    namespace.zip(name).map(|(namespace, name)| Key::new(Kind::Pod, namespace, name)),
+                );
+            }
+            objects.extend(sample.keeps(&object).then(|| object.to_string()));
         };
-        if let Err(error) = for_each(self.client, from, ListParams::default().fields(fields), take).await {
-            self.missing.extend((error.code() != Some(404)).then(|| format!("{name}.json: {error}")));
-            return &[];
+        match for_each(self.client, from, ListParams::default().fields(fields), take).await {
+            Err(error) => {
+                self.missing.extend((error.code() != Some(404)).then(|| format!("{name}: {error}")))
+            }
+            Ok(()) => {
+                self.missing.extend(sample.left_out().map(|what| format!("{name}: {what}")));
+                self.lists.insert(name, objects);
+            }
         }
-        self.missing.extend(sample.left_out().map(|what| format!("{name}.json: {what}")));
-        let stored = self.files.entry(format!("{name}.json")).or_insert(objects.into());
-        stored.as_array().map_or(&[], Vec::as_slice)
     }
 
     /// Only the operator's, as a vendor's program may print what it was given.
@@ -151,14 +161,23 @@ impl Report<'_> {
     fn pack(mut self, directory: &str, now: Timestamp) -> anyhow::Result<Vec<u8>> {
         self.files.insert("missing.json".into(), json!(self.missing));
         let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
-        for (name, mut contents) in self.files {
-            self.redactor.scrub(&mut contents);
-            let text = contents.as_str().map_or_else(|| format!("{contents:#}\n"), str::to_owned);
+        let mut append = |name: String, text: String| {
             let mut header = tar::Header::new_gnu();
             header.set_size(text.len() as u64);
             header.set_mode(0o644);
             header.set_mtime(now.as_second().try_into()?);
-            archive.append_data(&mut header, format!("{directory}/{name}"), text.as_bytes())?;
+            anyhow::Ok(archive.append_data(&mut header, format!("{directory}/{name}"), text.as_bytes())?)
+        };
+        let scrubbed = |mut contents: Value| {
+            self.redactor.scrub(&mut contents);
+            contents.as_str().map_or_else(|| format!("{contents:#}\n"), str::to_owned)
+        };
+        for (name, contents) in self.files {
+            append(name, scrubbed(contents))?;
+        }
+        for (name, objects) in self.lists {
+            let objects = objects.into_iter().map(|text| serde_json::from_str(&text).map(scrubbed));
+            append(name, format!("[\n{}]\n", objects.collect::<Result<Vec<_>, _>>()?.join(",")))?;
         }
         Ok(archive.into_inner()?.finish()?)
     }

@@ -1,6 +1,7 @@
 //! Keeps secrets out of a report. Nobody can tell which variable or argument holds one, so all go.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
@@ -84,7 +85,8 @@ impl Redactor {
 
     /// Hides the known values and the credentials of any URL, in every string of `value`.
     pub fn scrub(&self, value: &mut Value) {
-        let credentials = Regex::new(r"://[^/ \n]*@").expect("the pattern is valid");
+        static CREDENTIALS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"://[^/ \n]*@").expect("the pattern is valid"));
         let mut known = Vec::from_iter(&self.known);
         known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         each_string(value, &mut |text| {
@@ -92,7 +94,7 @@ impl Redactor {
                 *text = text.replace(*secret, MARK);
             }
             if text.contains('@') {
-                *text = credentials.replace_all(text, format!("://{MARK}@")).into_owned();
+                *text = CREDENTIALS.replace_all(text, format!("://{MARK}@")).into_owned();
             }
         });
     }
