@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::pin::pin;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures::TryStreamExt;
 use kube::api::{ListParams, WatchEvent, WatchParams};
 use kube::core::Request;
@@ -58,24 +58,33 @@ pub async fn nodes_labelled(cluster: &Cluster, version: &str, count: usize) -> R
     struct Named {
         metadata: Name,
     }
-    #[derive(Clone, Deserialize, PartialEq, Eq, Hash)]
+    #[derive(Clone, Deserialize)]
+    #[serde(rename_all = "camelCase")]
     struct Name {
         name: String,
+        resource_version: String,
     }
 
     let gates = NVIDIA_OPERANDS.map(|(_, gate)| format!("nvidia.com/gpu.deploy.{gate}=true")).join(",");
-    let request = Request::new(NODES).watch_metadata(&WatchParams::default().labels(&gates), version)?;
-    let client = cluster.client();
-    let mut events = pin!(client.request_events::<Named>(request).await?);
-    let mut labelled = HashSet::new();
-    while labelled.len() < count {
-        let event = events.try_next().await?;
-        let ended = || format!("the watch ended with {} of {count} nodes labelled", labelled.len());
-        match event.with_context(ended)? {
-            WatchEvent::Added(node) => drop(labelled.insert(node.metadata)),
-            WatchEvent::Error(status) => bail!("{}: {status}", ended()),
-            _ => {}
+    let (client, params) = (cluster.client(), WatchParams::default().labels(&gates));
+    let (mut labelled, mut version) = (HashSet::new(), version.to_owned());
+    // The API server ends a watch that falls behind, so it is resumed for as long as it gets on.
+    loop {
+        let request = Request::new(NODES).watch_metadata(&params, &version)?;
+        let (mut events, before) = (pin!(client.request_events::<Named>(request).await?), labelled.len());
+        while let Some(event) = events.try_next().await? {
+            match event {
+                WatchEvent::Added(Named { metadata }) => {
+                    labelled.insert(metadata.name);
+                    version = metadata.resource_version;
+                }
+                WatchEvent::Error(status) => bail!("the watch on nodes failed: {status}"),
+                _ => {}
+            }
+            if labelled.len() == count {
+                return Ok(());
+            }
         }
+        ensure!(labelled.len() > before, "the watch ended with {before} of {count} nodes labelled");
     }
-    Ok(())
 }
