@@ -73,7 +73,7 @@ spec:
               memory: 64Mi
             requests:
               cpu: 5m
-              memory: 10Mi
+              memory: 12Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -79,7 +79,7 @@ agent:
   # How further keys in features.d may start, such as example.com/.
   extraLabelPrefixes: []
   resources:
-    requests: {cpu: 5m, memory: 10Mi}
+    requests: {cpu: 5m, memory: 12Mi}
     limits: {memory: 64Mi}
   priorityClassName: system-node-critical
   nodeSelector:
