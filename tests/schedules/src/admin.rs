@@ -80,7 +80,8 @@ fn create_policy(cluster: &mut Cluster, safeguards: Value) {
 }
 
 fn join(cluster: &mut Cluster, name: Name, marked: bool) {
-    let mut node = Node { uid: cluster.uid().into(), created: cluster.now, ready: true, ..Node::default() };
+    let uid: Box<str> = cluster.uid().into();
+    let mut node = Node { boot_id: uid.clone(), uid, created: cluster.now, ready: true, ..Node::default() };
     set(&mut node.labels, OS, Some("a"));
     set(&mut node.annotations, THEIR_MARK, marked.then_some("theirs"));
     cluster.nodes.put(name, node);
